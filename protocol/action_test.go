@@ -135,7 +135,7 @@ func TestActionsAreTheOperationsOfTheLanguage(t *testing.T) {
 		kinds[got.Op().Kind] = true
 	}
 	for _, kind := range ops.Kinds() {
-		if !kinds[kind] && kind.Row().Where != ops.LibraryOnly {
+		if !kinds[kind] && kind.Row().Where != ops.LibraryOnly && !kind.Row().Compiled {
 			t.Errorf("%s was not compared", kind)
 		}
 	}

@@ -16,8 +16,23 @@ type Array struct {
 	// Shared puts it in shared memory. Mbarriers makes its cells mbarriers, whose initial values are their counts.
 	Shared    bool `json:"shared,omitempty"`
 	Mbarriers bool `json:"mbarriers,omitempty"`
+	// HoldsOpaque lets the cells, their initial values and the operands of their operations be Opaque.
+	HoldsOpaque bool `json:"holds_opaque,omitempty"`
+	// Element is set if the cells are the bytes of a tensor. Arrays over the same tensor have the same name.
+	Element *Element `json:"element,omitempty"`
 	// Init gives a rank's initial values: one for all the cells, or one for each. Nil means zeros, or in shared memory garbage.
 	Init func(pe int) []int64 `json:"-"`
+}
+
+// Opaque stands for a value that is not known, in an array that HoldsOpaque (X6).
+const Opaque int64 = 0x5ca1_ab1e_d15e_a5e7
+
+// Element relates an array's cells to the elements of its tensor.
+type Element struct {
+	CellBytes int `json:"cell_bytes"`
+	Bytes     int `json:"bytes"`
+	// Type is the name of the elements' type, such as "f32". Memory that has none is named by its bytes.
+	Type string `json:"type,omitempty"`
 }
 
 // Ref is a range of an array's cells. The zero Ref refers to nothing.

@@ -64,10 +64,29 @@ type Op struct {
 	// Values, if not nil, takes the place of Value: one for each cell of Target. For a team it lists the ranks, and for a warp the lanes.
 	Values []int64
 
+	// Combiner makes the new value in the operations that combine. In a multimem or bulk addition it replaces the sum.
+	Combiner *Combiner
+	// Unused promises that the thread goes on in the same way whatever the result of this read-modify-write is.
+	Unused bool
+	// Pieces are what a tile's copy moves. The slice must never change, and copies of one shape should share it.
+	Pieces []Piece
+
 	Launch  *Launch
 	Call    *Call
 	Failure *Failure
 }
+
+// Combiner is the function of a read-modify-write. Two are the same function only if they are the same pointer.
+type Combiner struct {
+	Name string
+	// Apply is given values that are wrapped to the cell's width, and never Opaque. Its result is wrapped in turn.
+	Apply func(old, operand int64) int64
+	// Commutes promises that any two updates leave the same value in either order.
+	Commutes bool
+}
+
+// Piece is Len cells that a copy moves from Source.Start+From to Target.Start+To. With From below 0 they are zeros.
+type Piece struct{ From, To, Len int64 }
 
 // Call is the start or the end of an operation on the protocol's Object.
 type Call struct {

@@ -78,7 +78,7 @@ func TestManualHasEveryOperation(t *testing.T) {
 		}
 	}
 	for _, kind := range ops.Kinds() {
-		if row := kind.Row(); !shown[row.Name] && row.Where != ops.LibraryOnly {
+		if row := kind.Row(); !shown[row.Name] && row.Where != ops.LibraryOnly && !row.Compiled {
 			t.Errorf("the tables of operations in docs/language.md lack %s", row.Name)
 		}
 	}

@@ -16,6 +16,8 @@ type Row struct {
 	// Narrow limits its scope to BLOCK or CLUSTER. The defaults are then BLOCK and the strongest order.
 	Narrow bool
 	Where  Where
+	// Compiled is true of an operation that only compiled kernels make. Neither the spec language nor the Go API has it.
+	Compiled bool
 	Traits
 	// Combine gives a cell's new value, where Modify is Or or Other. less orders two values of the cell.
 	Combine func(old, operand int64, less func(a, b int64) bool) int64
@@ -53,6 +55,16 @@ type Traits struct {
 	Multicast bool
 	// Reduces is true of a copy that adds to flags (C5).
 	Reduces bool
+	// Combines is true if the call's Combiner makes the word's new value.
+	Combines bool
+	// Gathers is true of a meeting that gives each member the contributions of all.
+	Gathers bool
+	// Invariant is true of a read of data that must not change while its kernel runs (X5).
+	Invariant bool
+	// Tiled is true of a copy that moves the call's Pieces, and not the whole of its ranges.
+	Tiled bool
+	// ByWarpgroup is true of a read that a meeting of its Warpgroup passes on (X13).
+	ByWarpgroup bool
 }
 
 // Family groups the operations that share their rules. An engine refuses a family that it has no case for.
@@ -106,6 +118,7 @@ const (
 	WholeGrid                    // all the threads of a cooperative kernel
 	Team                         // one thread from each of some ranks
 	Warp                         // some lanes of a warp that have not returned (W1)
+	Warpgroup                    // threads of a block that pass on only their own reads for a tensor core (X13)
 )
 
 // Act is what an operation of the families Mbarrier, ClusterBarrier and Copying does.
@@ -121,6 +134,7 @@ const (
 	Issues
 	Commits
 	Drains // it waits for groups of copies
+	Invalidates
 )
 
 // Groups tells a thread's two series of groups of copies apart (C3).

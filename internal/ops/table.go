@@ -95,6 +95,21 @@ const (
 	WarpSync
 	WarpShuffle
 	WarpBallot
+
+	AtomicCombine
+	RemoteCombine
+	RemoteFetchCombine
+	WarpGather
+	BlockGather
+	NamedGather
+	ReadOnly
+	TileCopy
+	TileAdd
+	AsyncTileCopy
+	MMARead
+	MMAMeet
+	MbarrierArriveForParity
+	MbarrierInvalidate
 )
 
 // Table has a row for each kind.
@@ -196,6 +211,28 @@ var Table = [256]Row{
 	WarpSync:    inWarp("warp_sync", Nothing),
 	WarpShuffle: inWarp("warp_shuffle", Number, Operand{"value", First}, Operand{"lane", Second}),
 	WarpBallot:  inWarp("warp_ballot", List, Operand{"condition", Condition}),
+
+	AtomicCombine: row("atomic_combine", Traits{Family: Word, Reads: true, Modify: Other, Combines: true, Result: Number}, cell, value).
+		ordered("RELAXED", "ACQUIRE", "RELEASE", "ACQ_REL").compiled(),
+	RemoteCombine:      posted("remote_combine", Traits{Modify: Other, Combines: true, Reads: true}, cell, value).compiled(),
+	RemoteFetchCombine: fetching("remote_fetch_combine", Traits{Modify: Other, Combines: true}, cell, value).compiled(),
+
+	WarpGather:  gathering("warp_gather", Warp, Operand{"value", First}, Operand{"lanes?", Lanes}),
+	BlockGather: gathering("block_gather", WholeBlock, Operand{"value", Second}),
+	NamedGather: gathering("named_gather", SomeOfBlock, id, count, Operand{"value", Filling}),
+
+	ReadOnly: onDevice("read_only", Traits{Family: Access, Result: List, Invariant: true}, ref).compiled(),
+
+	TileCopy:      tiled("tile_copy", Traits{Groups: BulkGroups, Asynchronous: true}, Operand{"bytes", First}, Operand{"bar?", PaidBar}),
+	TileAdd:       tiled("tile_add", Traits{Groups: BulkGroups, Asynchronous: true, Reduces: true}),
+	AsyncTileCopy: tiled("async_tile_copy", Traits{Groups: AsyncGroups}),
+
+	MMARead: onDevice("mma_read", Traits{Family: Access, Asynchronous: true, ByWarpgroup: true}, ref).compiled(),
+	MMAMeet: onDevice("mma_meet", Traits{Family: Meeting, Among: Warpgroup, Waits: true}, id, count).compiled(),
+
+	MbarrierArriveForParity: onDevice("mbarrier_arrive_for_parity", Traits{Family: Mbarrier, Act: Arrives, Result: Number},
+		bar, Operand{"count?", Count}, Operand{"tx?", Second}).narrow("RELAXED", "RELEASE").compiled(),
+	MbarrierInvalidate: onDevice("mbarrier_invalidate", Traits{Family: Mbarrier, Act: Invalidates}, bar).compiled(),
 }
 
 var (
@@ -220,6 +257,11 @@ func (r Row) at(where Where) Row {
 	return r
 }
 
+func (r Row) compiled() Row {
+	r.Compiled = true
+	return r
+}
+
 func (r Row) ordered(orders ...string) Row {
 	r.Orders, r.Operands = orders, append(r.Operands, Operand{"order?", Order}, Operand{"scope?", Scope})
 	return r
@@ -236,6 +278,15 @@ func onDevice(name string, traits Traits, operands ...Operand) Row {
 
 func inWarp(name string, result Result, operands ...Operand) Row {
 	return onDevice(name, Traits{Family: Meeting, Among: Warp, Waits: true, Result: result}, append(operands, Operand{"lanes?", Lanes})...)
+}
+
+func gathering(name string, among Group, operands ...Operand) Row {
+	return onDevice(name, Traits{Family: Meeting, Among: among, Waits: true, Gathers: true, Result: List}, operands...).compiled()
+}
+
+func tiled(name string, traits Traits, operands ...Operand) Row {
+	traits.Family, traits.Act, traits.Tiled = Copying, Issues, true
+	return onDevice(name, traits, append([]Operand{dest, source}, operands...)...).compiled()
 }
 
 // update is a thread's read-modify-write.

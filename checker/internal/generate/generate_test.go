@@ -35,7 +35,7 @@ func TestDrawnSpecsRunEveryRowOfTheTable(t *testing.T) {
 		}
 	}
 	for _, kind := range ops.Kinds() {
-		if !ran[kind] && kind.Row().Where != ops.LibraryOnly { // those have a contract of their own: see checker/probe_test.go
+		if !ran[kind] && kind.Row().Where != ops.LibraryOnly && !kind.Row().Compiled { // those have a contract of their own: see checker/probe_test.go
 			t.Errorf("no spec runs %s", kind)
 		}
 	}

@@ -35,6 +35,9 @@ func defineOperations() {
 	}
 	for _, kind := range ops.Kinds() {
 		row := kind.Row()
+		if row.Compiled {
+			continue
+		}
 		write, isSpecial := special[kind]
 		if result := outcomes[row.Result]; !isSpecial {
 			write = func(t *interpreter) { t.writeOperation(kind, result) }
