@@ -10,7 +10,7 @@ type Module struct {
 	// Files has the paths of the .file directives, by their numbers.
 	Files     map[int]string
 	Variables []*Variable
-	// Functions has each name once: its definition, if there is one.
+	// Functions has each name once: its definition, if there is one. An alias shares its target's body and parameters.
 	Functions []*Function
 }
 
@@ -70,7 +70,9 @@ type Function struct {
 	// MostBlocksInCluster is from .maxclusterrank.
 	MostBlocksInCluster int
 	ExplicitCluster     bool
-	Line                int
+	// BlocksAreClusters is from .blocksareclusters: the launch's grid then counts clusters, not blocks.
+	BlocksAreClusters bool
+	Line              int
 }
 
 // Statement is a *Block, a *Variable, a *Label or an *Instruction.
