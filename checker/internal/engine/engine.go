@@ -31,8 +31,16 @@ type Request struct {
 	// Interlude, if not nil, is called by a long search each time that its effort has grown severalfold, and stops it
 	// by returning true. Effort is in about the cost of a step, and depends on neither time nor the workers.
 	Interlude func(effort int64) (stop bool)
+	// Gauge takes the engine's phase and effort. It may be nil.
+	Gauge *Gauge
 	// Stats, if not nil, adds to a named counter of what the engine's heuristics did.
 	Stats func(name string, n int64)
+}
+
+// Recorded is Progress for an engine whose states are the events of a run.
+func (r *Request) Recorded(events int64) {
+	r.Progress(events)
+	r.Gauge.Reach(events)
 }
 
 // Count adds to a counter, if anyone asked for them. Only the engine's own goroutine may call it.

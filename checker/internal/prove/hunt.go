@@ -13,6 +13,7 @@ import (
 // hunter looks for a violation behind a gap. It only proposes schedules: the model says what they show.
 type hunter struct {
 	ctx      context.Context
+	gauge    *engine.Gauge
 	run      *record.Run
 	findings engine.Findings
 	// found says that some schedule had a violation, wanted or not.
@@ -26,6 +27,7 @@ func (h *hunter) done() bool { return h.findings.Settled() || h.ctx.Err() != nil
 
 // exploit tries the run as it is, then runs that each put off one of the gap's suspects.
 func (h *hunter) exploit(g *gap) {
+	h.gauge.Begin("hunting", 0)
 	h.try(h.run, append(slices.Clip(g.pair), g.returns...))
 	// A block may wait for one of its own rank that comes before it, or for its twin on a neighbour.
 	for _, backwards := range []func(int32) bool{func(int32) bool { return true }, func(pe int32) bool { return pe%2 == 1 }} {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/fencepost/fencepost/checker/internal/engine"
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/prove/clock"
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
@@ -138,10 +139,13 @@ func newPass(run *record.Run, layout *layout, assumed *assumptions, horizon int3
 }
 
 // walk makes the pass. It returns early if there is a gap, or once ctx has ended.
-func (p *pass) walk(ctx context.Context) {
+func (p *pass) walk(ctx context.Context, gauge *engine.Gauge) {
 	for p.now = 1; p.now <= p.run.Events.Last() && p.gap == nil; p.now++ {
 		if ctx.Err() != nil {
 			return
+		}
+		if p.now%1024 == 0 {
+			gauge.Reach(int64(p.now))
 		}
 		if p.horizon > 0 {
 			p.space.Oldest = p.now - p.horizon

@@ -5,6 +5,7 @@ package prove
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/fencepost/fencepost/checker/internal/engine"
 	"github.com/fencepost/fencepost/checker/internal/machine"
@@ -18,7 +19,8 @@ const manyThreads = 64
 // Run proves the program, or finds a violation where the proof fails, or says which line defeated it. Its states are
 // the events of the one run.
 func Run(ctx context.Context, request engine.Request) engine.Outcome {
-	run := record.Record(ctx, request.Program, record.Plan{MaxEvents: request.MaxStates, Progress: request.Progress})
+	request.Gauge.Begin("recording", 0)
+	run := record.Record(ctx, request.Program, record.Plan{MaxEvents: request.MaxStates, Progress: request.Recorded})
 	events := int64(run.Events.Last())
 	switch {
 	case ctx.Err() != nil:
@@ -30,7 +32,7 @@ func Run(ctx context.Context, request engine.Request) engine.Outcome {
 	}
 	horizon := horizonOf(run)
 	found := argue(ctx, &request, run, horizon)
-	hunt := hunter{ctx: ctx, run: run, findings: engine.Findings{Goal: request.Goal}}
+	hunt := hunter{ctx: ctx, gauge: request.Gauge, run: run, findings: engine.Findings{Goal: request.Goal}}
 	if found != nil {
 		hunt.exploit(found)
 	}
@@ -59,7 +61,8 @@ func argue(ctx context.Context, request *engine.Request, run *record.Run, horizo
 	for passes := 1; ; passes++ {
 		p := newPass(run, layout, assumed, horizon)
 		p.sketching, p.parallel = passes == 1, request.Workers > 1 && len(run.Threads) >= manyThreads
-		p.walk(ctx)
+		request.Gauge.Begin(fmt.Sprint("pass ", passes), int64(run.Events.Last()))
+		p.walk(ctx, request.Gauge)
 		request.Count("prove.passes", 1)
 		request.Count("prove.sketching", p.leftOut)
 		request.Count("prove.horizon", p.space.Forgotten)

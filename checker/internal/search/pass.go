@@ -272,6 +272,7 @@ func (p *pass) expandBatch(ctx context.Context, first int32) ([]*chunk, int32) {
 		p.request.Count("search.odds", x.reducer.odds.report())
 		p.rules.counted.add(x.newValues)
 		x.newValues = x.newValues[:0]
+		p.request.Gauge.Spend(x.steps * int64(1+agents/8))
 		p.effort, x.steps = p.effort+x.steps*int64(1+agents/8), 0
 	}
 	return p.chunks[:count], end

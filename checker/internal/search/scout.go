@@ -64,6 +64,7 @@ func (s *searcher) scoutOnce(ctx context.Context, budget int64) (work int64) {
 	burst := 1 << s.random.IntN(5)
 	for lastNew, growth := 0, program.Growth(); len(schedule) < lastNew+longestRun && work < budget && ctx.Err() == nil; {
 		moves = state.AllMoves(moves[:0])
+		s.request.Gauge.Spend(1 + int64(state.Agents()/stepWork))
 		work += int64(len(moves)) + int64(state.Agents()) + stepWork
 		checked, v := model.Actor{Index: nobody}, (*model.Violation)(nil)
 		moves = slices.DeleteFunc(moves, func(m model.Move) bool {

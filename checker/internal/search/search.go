@@ -7,6 +7,7 @@ package search
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 
@@ -46,6 +47,7 @@ const (
 // Run searches until it has found the wanted violation, or a pass shows that there is none.
 func Run(ctx context.Context, request engine.Request) engine.Outcome {
 	s := newSearcher(request)
+	request.Gauge.Begin("scouting", 0)
 	if s.scout(ctx, firstScouting, quietRuns); !s.scoutedToTheEnd {
 		s.chart(ctx)
 	}
@@ -61,10 +63,11 @@ func newSearcher(request engine.Request) *searcher {
 
 func (s *searcher) runPasses(ctx context.Context) engine.Outcome {
 	states := int64(1)
-	for !s.findings.Settled() {
+	for passes := 1; !s.findings.Settled(); passes++ {
 		if ctx.Err() != nil {
 			return s.findings.Cut(states, context.Cause(ctx).Error())
 		}
+		s.request.Gauge.Begin(fmt.Sprint("pass ", passes), 0)
 		graph := future.Snapshot(s.request.Program)
 		if graph != nil && !s.widened && s.effort > secondScouting {
 			before := s.request.Program.Growth()
