@@ -110,9 +110,8 @@ func (p *parser) expression() constant {
 			p.failAt(line, "?: takes a whole number, and then two numbers of one kind")
 		}
 		if c.bits == 0 {
-			yes, no = no, yes
+			return no
 		}
-		yes.unsigned = yes.unsigned || no.unsigned
 		return yes
 	}
 	return c
@@ -219,6 +218,9 @@ func (p *parser) onIntegers(operator token, a, b constant) constant {
 	c := constant{kind: Integer, unsigned: a.unsigned || b.unsigned}
 	if y == 0 && (operator.text == "/" || operator.text == "%") {
 		p.failAt(operator.line, "this constant divides by zero")
+	}
+	if y >= 64 && (operator.text == "<<" || operator.text == ">>") {
+		p.failAt(operator.line, "this constant shifts by %d, which is not from 0 to 63", int64(y))
 	}
 	switch operator.text {
 	case "+":

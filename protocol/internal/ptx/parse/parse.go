@@ -73,6 +73,8 @@ type parser struct {
 	variables map[string]*Variable
 	aliases   []alias
 	debug     debugInfo
+	// initialized is how many bytes of its variable the current initializer has given.
+	initialized int64
 
 	// These count towards the limits.
 	depth, parts int

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"strings"
 )
 
 var spaces = map[string]Space{
@@ -150,12 +151,18 @@ func (p *parser) initializer(v *Variable, shape []int64) int64 {
 	if v.Vector > 1 {
 		shape = append(shape, int64(v.Vector))
 	}
+	p.initialized = 0
 	return p.initialItems(v, shape, 0, v.Size)
 }
 
 // initialItems fills the size bytes at offset. Where the first bound is left out, size is that of one item.
 func (p *parser) initialItems(v *Variable, shape []int64, offset, size int64) (count int64) {
 	if len(shape) == 0 {
+		// The manual pads a short row with zeros, and ptxas does not.
+		if offset != p.initialized {
+			p.fail("a row of %s before this one is short, and ptxas would not pad it: write its zeros", v.Name)
+		}
+		p.initialized += size
 		p.initialValue(v, offset, size)
 		return 1
 	}
@@ -210,26 +217,25 @@ func (p *parser) initialValue(v *Variable, offset, size int64) {
 	default:
 		c = p.expression()
 	}
-	var element [16]byte
+	var element [8]byte
 	binary.LittleEndian.PutUint64(element[:], p.initialBits(v, c, line))
-	if v.Type == "b128" && !c.unsigned && int64(c.bits) < 0 {
-		binary.LittleEndian.PutUint64(element[8:], math.MaxUint64)
-	}
-	gap := offset - int64(len(v.Initial))
-	p.reserve(gap + size)
-	v.Initial = append(append(v.Initial, make([]byte, gap)...), element[:size]...)
+	addresses := offset - int64(len(v.Initial))
+	p.reserve(addresses + size)
+	v.Initial = append(append(v.Initial, make([]byte, addresses)...), element[:size]...)
 }
 
 func (p *parser) initialBits(v *Variable, c constant, line int) uint64 {
 	switch {
-	case c.kind == Integer && v.Type[0] != 'f' && v.Type != "bf16" && v.Type != "bf16x2":
+	case v.Type == "b128", strings.HasPrefix(v.Type, "bf"):
+	case c.kind == Integer && v.Type[0] != 'f':
 		return c.bits
 	case c.kind == Single && (v.Type == "f32" || v.Type == "b32"), c.kind == Double && (v.Type == "f64" || v.Type == "b64"):
 		return c.bits
+	case c.kind == Double && v.Type == "b16":
+		// Clang writes a _Float16 so, and ptxas keeps the low bits without converting them.
+		return c.bits
 	case c.kind == Double && (v.Type == "f32" || v.Type == "b32"):
 		return uint64(math.Float32bits(float32(c.float())))
-	case c.kind == Single && v.Type == "f64":
-		return math.Float64bits(c.float())
 	}
 	p.failAt(line, "this initial value does not fit %s, whose type is .%s", v.Name, v.Type)
 	return 0
