@@ -168,6 +168,19 @@ func (e ended) Next(protocol.Result) protocol.State { return e }
 // ask makes an operation and returns its result.
 func (c *call) ask(op protocol.Op) protocol.Result { return c.make(op, true) }
 
+// askList makes an operation that reads the elements of ref.
+func (c *call) askList(op protocol.Op, ref protocol.Ref) []int64 {
+	values := c.ask(op).Values
+	if int64(len(values)) != ref.Len { // engines may try results that no execution gives
+		c.unknown("%s gave %d elements in place of %d", op.Kind, len(values), ref.Len)
+	}
+	return values
+}
+
+func (c *call) readAll(ref protocol.Ref) []int64 {
+	return c.askList(protocol.Op{Kind: ops.ReadAll, Target: ref}, ref)
+}
+
 // do makes an operation, and keeps its result out of the state.
 func (c *call) do(op protocol.Op) { c.make(op, false) }
 

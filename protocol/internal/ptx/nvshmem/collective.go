@@ -159,7 +159,7 @@ func (m meeting) combine(result, offer protocol.Ref, operator string) {
 	length := min(reducedAtOnce, result.Len-start)
 	offers := make([][]int64, m.team.size)
 	for i, pe := range m.team.ranks() {
-		offers[i] = m.ask(protocol.Op{Kind: ops.ReadAll, Target: on(part(offer, start, length), pe)}).Values
+		offers[i] = m.readAll(on(part(offer, start, length), pe))
 	}
 	m.do(protocol.Op{Kind: ops.Write, Target: part(result, start, length), Values: reduceAll(operator, m.element, offers)})
 	m.lap.index += length

@@ -90,10 +90,7 @@ func (c *call) begin(t team, cells int64, arguments ...int64) meeting {
 
 // place is the same number on every rank for the same symmetric address.
 func (c *call) place(ref protocol.Ref) int64 {
-	view, is := c.heap.ViewOf(ref.Array)
-	if !is {
-		return 0
-	}
+	view, _ := c.heap.ViewOf(ref.Array)
 	return int64(view.Address(0)) + ref.Start*view.As.Size()
 }
 

@@ -160,7 +160,7 @@ var typeNames = map[string]heap.Type{
 
 var (
 	symbolParts = regexp.MustCompile(`^nvshmemx?_(\w+?)(_warp|_block)?$`)
-	sizedName   = regexp.MustCompile(`^(i?put|i?get|alltoall|fcollect|broadcast)(mem|8|16|32|64|128)(\w*)$`)
+	sizedName   = regexp.MustCompile(`^([a-z]+?)(mem|8|16|32|64|128)(_\w+)?$`)
 	reducerName = regexp.MustCompile(`^(and|or|xor|min|max|sum|prod)_reduce(scatter)?$`)
 	groups      = map[string]lower.Group{"": lower.Alone, "_warp": lower.Warp, "_block": lower.Block}
 )
@@ -176,7 +176,7 @@ func (l *library) find(symbol string) *function {
 	typeName, rest, _ := strings.Cut(name, "_")
 	if element, isType := typeNames[typeName]; isType {
 		f.familyName, f.family, f.element, f.width = rest, typedFamily(rest), element, element.Size()
-	} else if sized := sizedName.FindStringSubmatch(name); sized != nil {
+	} else if sized := sizedName.FindStringSubmatch(name); sized != nil && hasSize(sized[1], sized[2]) {
 		f.familyName, f.family, f.width = sized[1]+sized[3], typed[sized[1]+sized[3]], 1
 		if bits, err := strconv.ParseInt(sized[2], 10, 64); err == nil {
 			f.width = bits / 8
@@ -192,6 +192,17 @@ func (l *library) find(symbol string) *function {
 	}
 	f.names = strings.Fields(f.parameters)
 	return f
+}
+
+// hasSize reports whether a family has a form for a size in bits, or for "mem".
+func hasSize(stem, size string) bool {
+	switch stem {
+	case "put", "get":
+		return true
+	case "iput", "iget":
+		return size != "mem"
+	}
+	return size == "mem" && typed[stem].traits&collective != 0
 }
 
 func typedFamily(name string) family {

@@ -19,7 +19,7 @@ func putOne(c *call) int64 {
 }
 
 func getOne(c *call) int64 {
-	return c.ask(protocol.Op{Kind: ops.Get, Source: c.word("source"), PE: c.rank()}).Values[0]
+	return c.fetch(protocol.Op{Kind: ops.Get, Source: c.word("source"), PE: c.rank()})[0]
 }
 
 // shape is what a put or a get moves: so many pieces, each of which is one transfer. It counts in the function's type.
@@ -119,7 +119,7 @@ func (c *call) fetch(op protocol.Op) []int64 {
 	if op.Kind != ops.Get {
 		c.unknown("a get that does not block is modelled only where dest is in a tensor")
 	}
-	return c.ask(op).Values
+	return c.askList(op, op.Source)
 }
 
 // NVSHMEM's numbers for the updates of a signal.

@@ -94,7 +94,7 @@ func (c *call) readArray(name string, count int64, t heap.Type) []int64 {
 	if c.isLocal(name, count*t.Size()) {
 		return c.local(name, 0, count, t)
 	}
-	return c.ask(protocol.Op{Kind: ops.ReadAll, Target: c.own(name, count*t.Size(), t)}).Values
+	return c.readAll(c.own(name, count*t.Size(), t))
 }
 
 func (w watch) size() int64   { return w.lap.members.len() }
