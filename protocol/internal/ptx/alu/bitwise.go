@@ -1,6 +1,9 @@
 package alu
 
-import "math/bits"
+import (
+	"math"
+	"math/bits"
+)
 
 // logic looks up the instructions that predicates share with untyped bits.
 func (f *form) logic(t Type) Operation {
@@ -96,8 +99,12 @@ func (f *form) field(t Type) Operation {
 	return refused
 }
 
-// fieldBounds reads the operands that place the field of bfe and bfi.
+// fieldBounds reads the operands that place the field of bfe and bfi. The manual takes their low bytes, which the GPU
+// does only for 32 bits.
 func (t Type) fieldBounds(start, length uint64) (uint64, uint64) {
+	if t.Bits == 64 {
+		return start & u32.mask(), length & u32.mask()
+	}
 	return start & 0xff, length & 0xff
 }
 
@@ -151,6 +158,9 @@ func findNthSet(mask, base, nth, _ uint64) uint64 {
 	place, n, step := int64(uint32(base)), int64(int32(nth)), int64(1)
 	if n == 0 && place < 32 && mask>>place&1 == 1 {
 		return uint64(place)
+	}
+	if n == math.MinInt32 { // The GPU cannot negate it.
+		return 0
 	}
 	if n < 0 {
 		n, step = -n, -1

@@ -49,6 +49,9 @@ func (f *form) takeComparison(typ string, flush bool) Func {
 	return nil
 }
 
+// Go does not inline the calls in a closure whose maker was itself inlined.
+//
+//go:noinline
 func compareIntegers(t Type, holds outcomes) Func {
 	// Signed numbers compare as unsigned ones once their signs are flipped.
 	mask, flip := t.mask(), bit(t.Kind == Signed)<<(t.Bits-1)
@@ -58,19 +61,20 @@ func compareIntegers(t Type, holds outcomes) Func {
 	}
 }
 
+//go:noinline
 func compareFloats(n *format, holds outcomes, flush bool) Func {
 	return func(a, b, _, _ uint64) uint64 {
 		if flush {
 			a, b = n.flush(a), n.flush(b)
 		}
-		outcome := unordered
-		switch x, y := n.value(a), n.value(b); {
+		outcome := greater
+		switch x, y := n.rank(a), n.rank(b); {
+		case n.isNaN(a) || n.isNaN(b):
+			outcome = unordered
+		case x == y || n.magnitude(a|b) == 0:
+			outcome = equal
 		case x < y:
 			outcome = less
-		case x == y:
-			outcome = equal
-		case x > y:
-			outcome = greater
 		}
 		return bit(holds&outcome != 0)
 	}
@@ -109,7 +113,11 @@ func (f *form) setp() Operation {
 		return refused
 	}
 	n, _ := floatType(f.types[0])
-	return f.predicates(f.types[0], f.takeFlush(n))
+	op := f.predicates(f.types[0], f.takeFlush(n))
+	if among(f.types[0], "f16", "bf16") { // These have no p|q.
+		op.Second = nil
+	}
+	return op
 }
 
 // set gives 1.0 in a float, and all ones in an integer, where the comparison holds.
@@ -125,7 +133,7 @@ func (f *form) set() Operation {
 	case "f16":
 		known = among(to, "f16", "bf16", "u16", "s16", "u32", "s32")
 	case "bf16":
-		known = among(to, "u16", "s16", "u32", "s32")
+		known = among(to, "bf16", "u16", "s16", "u32", "s32")
 	default:
 		known = among(to, "f16", "bf16", "f32", "u32", "s32")
 	}

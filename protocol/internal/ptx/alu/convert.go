@@ -12,6 +12,17 @@ func isInteger(name string) bool {
 
 // convert looks up cvt.
 func (f *form) convert() Operation {
+	plain := len(f.unread) == 0 || slices.Equal(f.unread, []string{"rn"})
+	op := f.anyConversion()
+	if plain && op.Apply != nil {
+		if fast := nearestConversions[[2]string(f.types)]; fast != nil {
+			op.Apply = fast
+		}
+	}
+	return op
+}
+
+func (f *form) anyConversion() Operation {
 	if f.take("pack") {
 		return f.packIntegers()
 	}
@@ -23,8 +34,10 @@ func (f *form) convert() Operation {
 	source, sourceLanes := floatType(from)
 	var apply Func
 	switch {
+	case result == bf16 && types[from].Bits == 8, source == bf16 && types[to].Bits == 8:
+		return refused
 	case isInteger(to) && isInteger(from):
-		apply = integerToInteger(types[to], types[from], f.take("sat"))
+		apply = f.integerToInteger(types[to], types[from])
 	case isInteger(to) && sourceLanes == 1:
 		apply = f.floatToInteger(types[to], source)
 	case resultLanes == 1 && isInteger(from):
@@ -44,14 +57,14 @@ func (f *form) convert() Operation {
 	return operation(apply, types[to], types[from])
 }
 
-func integerToInteger(to, from Type, saturate bool) Func {
-	switch {
-	case !saturate:
+func (f *form) integerToInteger(to, from Type) Func {
+	least, greatest := to.limits()
+	switch lowest, highest := from.limits(); {
+	case least <= lowest && highest <= greatest || !f.take("sat"): // PTX forbids a .sat that could do nothing.
 		return func(a, _, _, _ uint64) uint64 { return to.extend(from.extend(a)) }
 	case from.Kind == Signed:
 		return func(a, _, _, _ uint64) uint64 { return to.clamp(int64(from.extend(a))) }
 	}
-	_, greatest := to.limits()
 	return func(a, _, _, _ uint64) uint64 { return min(from.extend(a), greatest) }
 }
 
@@ -136,17 +149,23 @@ func (f *form) floatToFloat(to, from *format) Func {
 	case to == from:
 		if mode, written = f.takeRounding("i"); written {
 			integral = toIntegral[mode]
-		} else if !flush {
+		} else if !flush && to.width > 16 {
 			return func(a, _, _, _ uint64) uint64 { return a & to.mask() }
 		}
-	case to.width <= from.width:
+	case to.width <= from.width || from == bf16:
 		if mode, written = f.takeRounding(""); !written && to.width < from.width {
 			return nil
 		}
 	}
-	flushSource, flushResult := flush && from == f32, flush && to == f32
+	if to == f32 && from == bf16 && !flush { // Even a NaN keeps its bits.
+		return func(a, _, _, _ uint64) uint64 { return a & bf16.mask() << 16 }
+	}
+	// The GPU does not flush the source of an f16, though the manual says that it does.
+	flushSource, flushResult := flush && from == f32 && to != f16, flush && to == f32
 	return func(a, _, _, _ uint64) uint64 {
 		switch {
+		case from.isNaN(a) && flushSource:
+			return convertNaN(to, from, from.nan())
 		case from.isNaN(a):
 			return convertNaN(to, from, a)
 		case flushSource:
@@ -174,11 +193,8 @@ func convertNaN(to, from *format, a uint64) uint64 {
 
 // takeShortening reads the modifiers of the conversions that may have .relu and .satfinite, and converts one lane.
 func (f *form) takeShortening(to, from *format) Func {
-	mode, written := nearestAway, to == tf32 && f.take("rna")
-	if !written {
-		mode, written = f.takeRounding("")
-	}
-	relu, finite := mode != nearestAway && f.take("relu"), from.width > to.width && f.take("satfinite")
+	mode, written := f.takeRounding("")
+	relu, finite := f.take("relu"), from.width > to.width && f.take("satfinite")
 	eightBits := to.width == 8 || from.width == 8
 	if !written || mode == downward || mode == upward || eightBits && mode != nearestEven || to.width == 8 && !finite {
 		return nil
@@ -203,6 +219,8 @@ var pairFormats = map[string]*format{"f16x2": f16, "bf16x2": bf16, "e4m3x2": e4m
 func (f *form) convertSmall(to, from string) Operation {
 	result, source := pairFormats[to], pairFormats[from]
 	switch {
+	case to == "tf32" && from == "f32" && f.take("rna"):
+		return operation(awayToTF32(f.take("satfinite")), u32, types[from])
 	case to == "tf32" && from == "f32":
 		if lane := f.takeShortening(tf32, f32); lane != nil {
 			return operation(func(a, _, _, _ uint64) uint64 { return lane(a, 0, 0, 0) << 13 }, u32, types[from])
@@ -221,6 +239,20 @@ func (f *form) convertSmall(to, from string) Operation {
 		}
 	}
 	return refused
+}
+
+// awayToTF32 rounds to nearest, and away from zero in a tie. The GPU does so on the bits, with no care for NaNs.
+func awayToTF32(finite bool) Func {
+	const unit = 1 << 13
+	return func(a, _, _, _ uint64) uint64 {
+		if f32.magnitude(a) <= f32.largest {
+			a += unit / 2
+		}
+		if finite && f32.magnitude(a) > f32.largest {
+			a -= unit
+		}
+		return uint64(uint32(a &^ (unit - 1)))
+	}
 }
 
 // packIntegers looks up cvt.pack, which clamps a and b, and puts them below what fits of c.

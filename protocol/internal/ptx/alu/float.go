@@ -86,7 +86,11 @@ func (f *form) arithmetic(n *format, lanes int) Func {
 	if n == f64 {
 		return double(opcode, mode)
 	}
-	apply := narrow(n, opcode, mode, f.takeFlush(n))
+	flush := f.takeFlush(n)
+	apply := narrow(n, opcode, mode, flush)
+	if mode == nearestEven {
+		apply = fasterNearest(n, opcode, flush, apply)
+	}
 	switch {
 	case (n == f16 || n == f32 && lanes == 1) && among(opcode, "add", "sub", "mul", "fma") && f.take("sat"):
 		return func(a, b, c, _ uint64) uint64 { return n.saturate(apply(a, b, c, 0)) }
@@ -99,11 +103,6 @@ func (f *form) arithmetic(n *format, lanes int) Func {
 // narrow does arithmetic on 32 bits or fewer. It works in float64, where products are exact, and where quotients and
 // roots have so many bits to spare that rounding twice does no harm.
 func narrow(n *format, opcode string, mode rounding, flush bool) Func {
-	if n == f32 && mode == nearestEven && !flush {
-		if fast := nearestSingle[opcode]; fast != nil {
-			return fast
-		}
-	}
 	var wide func(x, y, z float64) float64
 	switch opcode {
 	case "add":
@@ -129,27 +128,6 @@ func narrow(n *format, opcode string, mode rounding, flush bool) Func {
 	return func(a, b, c, _ uint64) uint64 { return n.round(wide(n.value(a), n.value(b), n.value(c)), mode) }
 }
 
-// nearestSingle has the commonest forms, which the host's own f32 can do.
-var nearestSingle = map[string]Func{
-	"add": func(a, b, _, _ uint64) uint64 { return singleBits(single(a) + single(b)) },
-	"sub": func(a, b, _, _ uint64) uint64 { return singleBits(single(a) - single(b)) },
-	"mul": func(a, b, _, _ uint64) uint64 { return singleBits(single(a) * single(b)) },
-	"div": func(a, b, _, _ uint64) uint64 { return singleBits(single(a) / single(b)) },
-	"fma": func(a, b, c, _ uint64) uint64 {
-		product := float64(float64(single(a)) * float64(single(b)))
-		return singleBits(float32(stickySum(product, float64(single(c)), nearestEven)))
-	},
-}
-
-func single(x uint64) float32 { return math.Float32frombits(uint32(x)) }
-
-func singleBits(x float32) uint64 {
-	if x != x {
-		return f32.nan()
-	}
-	return uint64(math.Float32bits(x))
-}
-
 // stickySum gives x+y, and chooses the odd neighbour of a sum that is not exact. A narrower format then rounds it as
 // it would the exact sum. The mode decides only the sign of a zero.
 func stickySum(x, y float64, mode rounding) float64 {
@@ -168,6 +146,8 @@ func stickySum(x, y float64, mode rounding) float64 {
 }
 
 // changeSign is abs or neg.
+//
+//go:noinline
 func changeSign(n *format, negate, flush bool) Func {
 	return func(a, _, _, _ uint64) uint64 {
 		switch {
@@ -218,6 +198,8 @@ func (f *form) extreme(n *format, sources int) Func {
 }
 
 // floatExtreme gives the lesser or the greater of two numbers. Unless keepNaN is set, it prefers a number to a NaN.
+//
+//go:noinline
 func floatExtreme(n *format, greater, keepNaN bool) Func {
 	mask := n.mask()
 	return func(a, b, _, _ uint64) uint64 {

@@ -137,7 +137,6 @@ const (
 	towardZero
 	downward
 	upward
-	nearestAway
 )
 
 // takeRounding reads .rn, .rz, .rm or .rp, which end in the suffix "i" when they round to an integer.
@@ -161,8 +160,6 @@ func (r rounding) shift(magnitude uint64, dropped uint, negative bool) uint64 {
 	switch {
 	case r == nearestEven:
 		return kept + bit(rest+kept&1 > half)
-	case r == nearestAway:
-		return kept + bit(rest >= half)
 	case r.truncates(negative):
 		return kept
 	}
@@ -207,7 +204,11 @@ func (n *format) roundFinite(x float64, mode rounding) uint64 {
 	return r&n.sign | min(n.magnitude(r), n.largest)
 }
 
-// roundFlushing is round under .ftz.
+// roundFlushing is round under .ftz. The GPU flushes what would be below the least normal number if it were rounded
+// at full precision. Doubling x gives it that precision.
 func (n *format) roundFlushing(x float64, mode rounding) uint64 {
-	return n.flush(n.round(x, mode))
+	if doubled := n.round(2*x, mode); n.magnitude(doubled) < 2<<n.fraction {
+		return doubled & n.sign
+	}
+	return n.round(x, mode)
 }

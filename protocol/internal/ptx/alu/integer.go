@@ -168,7 +168,8 @@ func (f *form) dotProduct() Operation {
 	}, sum, left, right, sum)
 }
 
-// carrying looks up the instructions that read or write the carry.
+// carrying looks up the instructions that read or write the carry. As on the GPU, a subtraction adds the complement, so
+// its carry is 1 when it does not borrow. That shows only in a chain that mixes additions and subtractions.
 func (f *form) carrying(t Type, writes bool) Operation {
 	if t.Bits < 32 {
 		return refused
@@ -185,7 +186,7 @@ func (f *form) carrying(t Type, writes bool) Operation {
 	case "add", "addc":
 		both = func(a, b, c, _ uint64) (uint64, uint64) { return add(a, b, c&read) }
 	case "sub", "subc":
-		both = func(a, b, c, _ uint64) (uint64, uint64) { return bits.Sub64(a&mask, b&mask, c&read) }
+		both = func(a, b, c, _ uint64) (uint64, uint64) { return add(a, ^b, c&read|(1-read)) }
 	case "mad", "madc":
 		sources = 3
 		switch f.takeOne("lo", "hi") {
