@@ -61,7 +61,7 @@ func constAfterType(tokens []string) []string {
 		if tokens[i] != "const" || !beginsArgument(tokens, i) {
 			continue
 		}
-		for j, depth := i+1, 0; j < len(tokens) && (depth > 0 || !strings.Contains("*&,>", tokens[j])); j++ {
+		for j, depth := i+1, 0; j < len(tokens) && (depth > 0 || !strings.ContainsAny(tokens[j][:1], "*&,>")); j++ {
 			depth += strings.Count(tokens[j], "<") - strings.Count(tokens[j], ">")
 			tokens[j-1], tokens[j] = tokens[j], tokens[j-1]
 		}

@@ -51,7 +51,7 @@ func TestMistakesHaveALineAndACause(t *testing.T) {
 		{inKernel("mov.f32 a, 0f3F80;"), 5, "8 hexadecimal digits"},
 		{inKernel("L:\nL:"), 6, "already on line 5"},
 		{inKernel(".loc 1 2 3"), 5, "no .file"},
-		{withLines[:strings.Index(withLines, ".section")], 6, "not in .debug_str"},
+		{strings.Split(withLines, ".section")[0], 6, "not in .debug_str"},
 		{inKernel(strings.Repeat("{", 1e6)), 5, "nested too deeply"},
 		{inKernel("mov " + strings.Repeat("{[a,", 1e6)), 5, "nested too deeply"},
 		{inKernel("mov " + strings.Repeat("-(", 1e6)), 5, "nested too deeply"},
