@@ -170,7 +170,7 @@ var Table = [256]Row{
 	GridSync:    row("grid_sync", Traits{Family: Meeting, Among: WholeGrid, Waits: true}).at(DeviceOnly),
 
 	Launch: row("launch", Traits{Family: Task, Duty: StartsKernel},
-		Operand{"fn, args?, blocks?, threads?, stream?, cooperative?, early?, cluster?, warp?", Code}).at(HostOnly),
+		Operand{"fn, args?, blocks?, threads?, stream?, cooperative?, early?, cluster?, warp?, shared?", Code}).at(HostOnly),
 	StreamSync:       row("stream_sync", Traits{Family: Task, Duty: AwaitsStream}, Operand{"stream?", First}).at(HostOnly),
 	StreamSyncAll:    row("stream_sync", Traits{Family: Task, Duty: AwaitsStream, AllStreams: true}).at(HostOnly),
 	StreamWait:       row("stream_wait", Traits{Family: Task, Duty: OrdersStreams}, Operand{"stream", First}, Operand{"other", Second}).at(HostOnly),

@@ -13,6 +13,7 @@ import (
 	"github.com/fencepost/fencepost/internal/spell"
 	"github.com/fencepost/fencepost/internal/textfile"
 	"github.com/fencepost/fencepost/protocol"
+	"github.com/fencepost/fencepost/protocol/internal/harness"
 	"github.com/fencepost/fencepost/protocol/star/internal/program"
 	"github.com/fencepost/fencepost/protocol/star/internal/value"
 	"github.com/fencepost/fencepost/protocol/star/internal/vm"
@@ -32,13 +33,15 @@ var environment = sync.OnceValue(func() *program.Environment {
 
 // Options changes how a spec is read. The zero value reads it as it is on disk.
 type Options struct {
-	// Overlay gives the text of files by path, in place of what is on disk. The files need not exist.
+	// Overlay gives the text of Starlark and PTX files by path, in place of what is on disk. The files need not exist.
 	Overlay map[string]string
 	// Memory, if set, replaces the memory model that the spec asks for.
 	Memory *protocol.Memory
 	// Print receives what the spec prints, perhaps from several goroutines. Nil discards it.
 	Print func(line string)
 }
+
+func (o Options) forKernels() harness.Options { return harness.Options{Overlay: o.Overlay} }
 
 // Error is a mistake in a spec. Its fields are File, Line, Column and Message. Line and Column count from 1, and are 0
 // where the whole file is meant.
@@ -112,7 +115,7 @@ func open(path string, options Options) (*Spec, *vm.Machine, error) {
 }
 
 func (s *Spec) run(params map[string]value.Value) (*vm.Machine, error) {
-	return vm.Run(s.program, params, s.options.Print)
+	return vm.Run(s.program, params, s.options.Print, s.options.forKernels())
 }
 
 func needMain(run *vm.Machine) error {
@@ -235,6 +238,7 @@ func (s *Spec) Compile(caseName string, overrides Params) (*protocol.Protocol, e
 	}
 	compiled := run.Protocol
 	compiled.Name = caseName
+	run.Attach(&compiled)
 	return &compiled, nil
 }
 
@@ -246,7 +250,7 @@ func (s *Spec) runCase(c Case, overrides Params) (*vm.Machine, error) {
 		}
 	}
 	if !slices.ContainsFunc(slices.Collect(maps.Values(c.Params)), Value.madeByRun) {
-		return vm.Run(&program.Program{Files: s.program.Files, OmitsCases: true}, settings, s.options.Print)
+		return vm.Run(&program.Program{Files: s.program.Files, OmitsCases: true}, settings, s.options.Print, s.options.forKernels())
 	}
 	run, err := s.run(settings)
 	if err != nil || run.Case(c.Name) == nil {

@@ -37,9 +37,9 @@ func attempt[T any](work func(*value.Meter) T) (result T, err error) {
 	return result, nil
 }
 
-// madeByRun reports whether the value holds a reference or a function, which belong to one run of the top level.
+// madeByRun reports whether the value holds a reference, a function or a kernel, which belong to one run of the top level.
 func (v Value) madeByRun() bool {
-	found, _ := attempt(func(m *value.Meter) bool { return m.Contains(v.unwrap(), value.Ref, value.Function) })
+	found, _ := attempt(func(m *value.Meter) bool { return m.Contains(v.unwrap(), value.Ref, value.Function, value.Kernel) })
 	return found
 }
 

@@ -75,6 +75,9 @@ func New() *Heap { return &Heap{views: map[*protocol.Array]View{}} }
 // Empty reports whether nothing has been declared.
 func (h *Heap) Empty() bool { return len(h.regions) == 0 }
 
+// Regions returns all that have been declared. The caller must not change the slice.
+func (h *Heap) Regions() []*Region { return h.regions }
+
 // Declare adds a region.
 func (h *Heap) Declare(d Declaration) (*Region, error) {
 	switch {
@@ -146,7 +149,9 @@ func (h *Heap) Address(ref protocol.Ref, pe int) (uint64, error) {
 }
 
 // Address returns the address of a global region's copy on a rank.
-func (r *Region) Address(pe int) uint64 { return uint64(pe+1)<<rankShift | uint64(r.index+1)<<offsetBits }
+func (r *Region) Address(pe int) uint64 {
+	return uint64(pe+1)<<rankShift | uint64(r.index+1)<<offsetBits
+}
 
 func (h *Heap) numberTeam(ref protocol.Ref) int {
 	ref.Array, ref.Start, ref.Len = nil, 0, 0

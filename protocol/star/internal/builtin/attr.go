@@ -13,7 +13,8 @@ import (
 var methods = [...]map[string]*Function{
 	value.String: textMethods(value.String),
 	value.Bytes:  textMethods(value.Bytes),
-	value.Ref:    byName(define("on(pe)", on), define("in_block(rank)", inBlock), define("multicast(team?)", multicast)),
+	value.Ref:    byName(define("on(pe)", on), define("in_block(rank)", inBlock), define("multicast(team?)", multicast), define("view(dtype)", view)),
+	value.Kernel: byName(define("symbol(name, dtype?)", func(c *Call) value.Value { return c.Tensors.Symbol() })),
 	value.List:   byName(listMethods...),
 	value.Dict:   byName(dictMethods...),
 	value.Set:    byName(setMethods...),
@@ -105,6 +106,8 @@ func (c *Call) Int32(i int) int64 {
 }
 
 func on(c *Call) value.Value { return c.On(c.Receiver, value.OfInt(c.Int32(0))) }
+
+func view(c *Call) value.Value { return c.Tensors.View() }
 
 func inBlock(c *Call) value.Value { return c.InBlock(c.Receiver, value.OfInt(c.Int32(0))) }
 

@@ -10,21 +10,23 @@ import (
 func casts() (functions []*Function) {
 	for _, bits := range []int{8, 16, 32, 64} {
 		functions = append(functions,
-			define(fmt.Sprintf("i%d(x)", bits), func(c *Call) value.Value { return Signed(integer(c), bits) }),
-			define(fmt.Sprintf("u%d(x)", bits), func(c *Call) value.Value { return Unsigned(integer(c), bits) }))
+			define(fmt.Sprintf("i%d(x)", bits), func(c *Call) value.Value { return cast(c, Signed, bits) }),
+			define(fmt.Sprintf("u%d(x)", bits), func(c *Call) value.Value { return cast(c, Unsigned, bits) }))
 	}
 	return functions
 }
 
-func integer(c *Call) value.Value {
+func cast(c *Call, wrap func(value.Value, int) value.Value, bits int) value.Value {
 	x := c.Args[0]
-	if x.Kind() == value.Bool {
-		return value.OfInt(x.Int())
-	}
-	if x.Type() != "int" {
+	switch {
+	case x == value.Any:
+		return x
+	case x.Kind() == value.Bool:
+		x = value.OfInt(x.Int())
+	case x.Type() != "int":
 		c.Reject(0, "an int")
 	}
-	return x
+	return wrap(x, bits)
 }
 
 // Signed returns the low bits of an int, in two's complement.

@@ -37,6 +37,9 @@ func extreme(c *Call, how int64) value.Value {
 	if len(elements) == 0 {
 		c.Fail("there is nothing to choose from")
 	}
+	if !c.Has(0) && slices.Contains(elements, value.Any) {
+		return value.Any
+	}
 	return arrangeByKey(c, how, elements, 0)
 }
 

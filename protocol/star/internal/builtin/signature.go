@@ -35,10 +35,17 @@ func Sign(text string) Signature {
 	return s
 }
 
+// Tensors runs the methods that need a spec's declarations, on the current Call.
+type Tensors interface {
+	View() value.Value
+	Symbol() value.Value
+}
+
 // Call is a call of a built-in.
 type Call struct {
 	*value.Meter
 	*Signature
+	Tensors  Tensors
 	Receiver value.Value
 	// Args has a value for each parameter, which is value.Missing if it was left out.
 	// For a variadic built-in it has the positional arguments, then one for each of Keywords.
@@ -48,7 +55,7 @@ type Call struct {
 	// function; the true result is what Arrange makes of the first two and the list's keys.
 	ByKey bool
 
-	room [9]value.Value // as many as launch has
+	room [10]value.Value // as many as launch has
 }
 
 // Bind matches arguments, of which the last have keywords, to a signature.
@@ -111,6 +118,7 @@ func (c *Call) Fail(format string, args ...any) { value.Misuse(c.Name+": "+forma
 // Reject stops the spec for an argument that is not what is wanted.
 func (c *Call) Reject(i int, want string) {
 	got := c.Args[i]
+	value.RefuseOpaque(got, c.Name+": "+c.Params[i])
 	hint := ""
 	if strings.HasPrefix(want, "an int") {
 		hint = value.IntHint(got)

@@ -34,11 +34,11 @@ var Universe = append([]*Function{
 	define("min(...)", func(c *Call) value.Value { return extreme(c, least) }),
 	define("ord(...)", delegate),
 	define("range(start, stop?, step?)", newRange),
-	define("repr(x)", func(c *Call) value.Value { return value.OfString(c.Repr(c.Args[0])) }),
+	define("repr(x)", func(c *Call) value.Value { return text(c, c.Repr) }),
 	define("reversed(iterable)", reversed),
 	define("set(iterable?)", func(c *Call) value.Value { return c.Update(c.New(value.Set), c.Or(0, value.Of(value.Tuple))) }),
 	define("sorted(iterable, key?, reverse?)", sorted),
-	define("str(x)", func(c *Call) value.Value { return c.NewString(c.Str(c.Args[0])) }),
+	define("str(x)", func(c *Call) value.Value { return text(c, c.Str) }),
 	define("struct(...)", newStruct),
 	define("sum(iterable, start?)", sum),
 	define("tuple(iterable?)", func(c *Call) value.Value { return collect(c, value.Tuple) }),
@@ -47,6 +47,13 @@ var Universe = append([]*Function{
 }, casts()...)
 
 func delegate(c *Call) value.Value { return c.Delegate(starlark.Universe[c.Name], c.Args, c.Keywords) }
+
+func text(c *Call, spell func(value.Value) string) value.Value {
+	if c.HoldsOpaque(c.Args[0]) {
+		return value.Any
+	}
+	return c.NewString(spell(c.Args[0]))
+}
 
 func toInt(c *Call) value.Value {
 	if len(c.Args) == 1 && len(c.Keywords) == 0 && (c.Args[0].IsInt() || c.Args[0].Kind() == value.Bool) {
@@ -62,7 +69,7 @@ func toInt(c *Call) value.Value {
 
 func length(c *Call) value.Value {
 	n := c.Args[0].Len()
-	if n < 0 {
+	if value.RefuseOpaque(c.Args[0], "len"); n < 0 {
 		c.Fail("value of type %s has no len", c.Args[0].Type())
 	}
 	return value.OfInt(n)

@@ -62,7 +62,7 @@ func (c *compiler) checkSpin(s *syntax.WhileStmt) {
 	}
 }
 
-// declarations returns the globals that only a def, or a call of buffer or flags, assigns to.
+// declarations returns the globals that only a def, or a call of buffer, flags or tensor, assigns to.
 func declarations(topLevel []syntax.Stmt) map[*resolve.Binding]bool {
 	counts, declared := assignments(topLevel), map[*resolve.Binding]bool{}
 	for _, stmt := range topLevel {
@@ -88,7 +88,7 @@ func declaresArray(e syntax.Expr) bool {
 		return false
 	}
 	callee, ok := call.Fn.(*syntax.Ident)
-	return ok && binding(callee).Scope == resolve.Predeclared && (callee.Name == "buffer" || callee.Name == "flags")
+	return ok && binding(callee).Scope == resolve.Predeclared && (callee.Name == "buffer" || callee.Name == "flags" || callee.Name == "tensor")
 }
 
 // assignments counts the statements that may assign to each variable.

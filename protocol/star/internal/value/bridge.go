@@ -178,6 +178,9 @@ func (m *Meter) fromStarlark(v starlark.Value, err error) Value {
 
 // Delegate calls one of starlark-go's built-in functions. The last arguments have the given keywords.
 func (m *Meter) Delegate(function starlark.Value, args []Value, keywords []string) Value {
+	if m.HoldsOpaque(args...) {
+		return Any
+	}
 	converted := m.allToStarlark(args, 1)
 	positional := len(args) - len(keywords)
 	var named []starlark.Tuple
@@ -211,7 +214,9 @@ func (m *Meter) ReserveCopies(copies int, args []Value) {
 }
 
 func (m *Meter) interpolate(format, args Value) Value {
-	m.Work(len(format.o.text))
+	if m.Work(len(format.o.text)); m.HoldsOpaque(args) {
+		return Any
+	}
 	converted := m.toStarlark(args, 0)
 	switch args.Kind() {
 	case Tuple:

@@ -39,8 +39,12 @@ func (m *Meter) Equal(x, y Value) bool {
 const asked = true
 
 func (m *Meter) equal(x, y Value, written bool, depth int) bool {
-	if x == y {
+	if x == y && !(written && m.HoldsOpaque(x)) {
 		return true
+	}
+	if written {
+		RefuseOpaque(x, "a comparison")
+		RefuseOpaque(y, "a comparison")
 	}
 	if x.isNumber() && y.isNumber() {
 		return orderNumbers(x, y) == 0
@@ -52,7 +56,7 @@ func (m *Meter) equal(x, y Value, written bool, depth int) bool {
 	if x.Kind() != y.Kind() || x.n != y.n || x.Len() != y.Len() {
 		return false
 	}
-	depth = descend(depth)
+	depth = Descend(depth)
 	same := func(a, b Value) bool { return m.equal(a, b, written, depth) }
 	switch x.Kind() {
 	case Dict, Set:
@@ -105,6 +109,9 @@ func (m *Meter) order(op syntax.Token, x, y Value, depth int) int {
 	if x.isNumber() && y.isNumber() {
 		return orderNumbers(x, y)
 	}
+	if m.HoldsOpaque(x, y) {
+		RefuseOpaque(Any, "a comparison")
+	}
 	if x.Kind() == y.Kind() {
 		switch x.Kind() {
 		case Bool:
@@ -116,7 +123,7 @@ func (m *Meter) order(op syntax.Token, x, y Value, depth int) int {
 			a, b := x.Items(), y.Items()
 			for i := range min(len(a), len(b)) {
 				if m.Work(1); !m.Equal(a[i], b[i]) {
-					return m.order(op, a[i], b[i], descend(depth))
+					return m.order(op, a[i], b[i], Descend(depth))
 				}
 			}
 			return cmp.Compare(len(a), len(b))

@@ -27,7 +27,7 @@ func (c *copier) copy(v Value, depth int) Value {
 		c.Allocate(objectSize + valueSize*len(items))
 		duplicate.items = make([]Value, len(items))
 		for i, item := range items {
-			duplicate.items[i] = c.copy(item, descend(depth))
+			duplicate.items[i] = c.copy(item, Descend(depth))
 		}
 		c.adjust(v.o, duplicate)
 	}

@@ -126,7 +126,7 @@ func (e *Encoder) value(v Value, depth int) {
 	e.Bytes = append(e.Bytes, o.text...)
 	e.Uint(int64(len(o.items)))
 	for _, item := range o.items {
-		e.value(item, descend(depth))
+		e.value(item, Descend(depth))
 	}
 }
 
@@ -158,7 +158,7 @@ func (e *Encoder) share(o *object, depth int) bool {
 
 func (e *Encoder) shareAll(items []Value, depth int) bool {
 	for _, item := range items {
-		if item.o != nil && item.o.id == 0 && !e.share(item.o, descend(depth)) {
+		if item.o != nil && item.o.id == 0 && !e.share(item.o, Descend(depth)) {
 			return false
 		}
 	}

@@ -31,15 +31,21 @@ func (m *Meter) hash(v Value, depth int) uint64 {
 			return 0
 		}
 		return mix(1, mix(0, math.Float64bits(f)))
-	case Tuple, Struct:
+	case Opaque:
+		RefuseOpaque(v, "a key")
+	case Tuple, Struct, Pack, TensorMap:
 		m.Work(len(v.o.items))
 		h := uint64(1)
 		for _, item := range v.o.items {
-			h = mix(h, m.hash(item, descend(depth)))
+			h = mix(h, m.hash(item, Descend(depth)))
 		}
 		return h
 	case List, Dict, Set, Range:
 		Misuse("unhashable type: %s", v.Type())
+	case Function, Method:
+		if m.HoldsOpaque(v) {
+			RefuseOpaque(Any, "a key")
+		}
 	case Ref:
 		return mix(mix(m.hash(v.o.items[refPeer], depth), uint64(v.n)), uint64(v.o.items[refArray].n))
 	default:

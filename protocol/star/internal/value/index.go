@@ -30,7 +30,7 @@ func rangeLength(start, stop, step int64) uint64 {
 }
 
 func (v Value) rangeHas(x Value) bool {
-	if !x.isNumber() {
+	if RefuseOpaque(x, "a comparison"); !x.isNumber() {
 		Misuse("'in <range>' needs an int on its left, not %s", x.Type())
 	}
 	if f := x.approximate(); x.Kind() == Float && f == math.Trunc(f) && math.Abs(f) < math.MaxInt64 {
@@ -41,7 +41,7 @@ func (v Value) rangeHas(x Value) bool {
 	}
 	start, step := v.Part(rangeStart).n, v.Part(rangeStep).n
 	before := rangeLength(start, x.n, step)
-	return before < uint64(v.Len()) && v.Element(int64(before)) == x
+	return before < uint64(v.Len()) && v.Element(int64(before)).n == x.n
 }
 
 // Position turns an index, which may count from the end, into a position in a sequence.
@@ -57,7 +57,8 @@ func Position(sequence, index Value) int64 {
 }
 
 func indexOf(sequence, index Value) int64 {
-	if index.o != nil && index.o.kind != BigInt {
+	if index.o != nil && index.o.kind != BigInt && index.o.kind != Int {
+		RefuseOpaque(index, "an index")
 		Misuse("%s index: got %s, want int%s", sequence.Type(), index.Type(), IntHint(index))
 	}
 	return index.saturated()

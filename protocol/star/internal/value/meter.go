@@ -29,6 +29,8 @@ type Failure struct {
 	Message string
 	// Endless marks the limit that a loop which never ends runs into.
 	Endless bool
+	// Elsewhere, if set, is the whole of a mistake that lies in a file that the top level has read.
+	Elsewhere error
 }
 
 // Misuse stops the spec for a mistake.
@@ -57,6 +59,9 @@ func Catch(f func()) (failure *Failure) {
 
 // Meter counts the work and the memory of a computation, and stops it at the limits.
 type Meter struct {
+	// Wary is set if a value may be ANY.
+	Wary bool
+
 	steps, bytes int64
 	// kept is what the last Recount found.
 	kept int64
@@ -152,7 +157,8 @@ func (m *Meter) NewString(s string) Value {
 	return OfString(s)
 }
 
-func descend(depth int) int {
+// Descend returns the depth of the parts of a value, and stops the spec if that is too deep.
+func Descend(depth int) int {
 	if depth >= MaxNesting {
 		Limit("a value contains itself or is nested too deeply: the limit is %d levels", MaxNesting)
 	}

@@ -17,6 +17,8 @@ func (m *Meter) Unary(op syntax.Token, x Value) Value {
 		return OfBool(!x.Truth())
 	case op == syntax.MINUS && x.IsInt() && x.n != math.MinInt64:
 		return Value{n: -x.n}
+	case x == Any:
+		return Any
 	case !x.isNumber():
 		Misuse("unknown unary op: %s %s", op, x.Type())
 	}
@@ -86,6 +88,8 @@ func (m *Meter) binary(op syntax.Token, x, y Value) Value {
 		return m.fromStarlark(starlark.Binary(op, x.scalar(), y.scalar()))
 	case op == syntax.PERCENT && kind == String:
 		return m.interpolate(x, y)
+	case x == Any || y == Any:
+		return m.opaqueBinary(op, x, y)
 	case op == syntax.STAR && x.isSequence() && y.Type() == "int":
 		return m.repeat(x, y)
 	case op == syntax.STAR && y.isSequence() && x.Type() == "int":
@@ -159,9 +163,11 @@ func (m *Meter) contains(container, x Value) bool {
 	case Range:
 		return container.rangeHas(x)
 	case String, Bytes:
+		RefuseOpaque(x, "a comparison")
 		m.Work(len(container.o.text) / 16)
 		return m.fromStarlark(starlark.Binary(syntax.IN, m.toStarlark(x, 0), container.scalar())).Truth()
 	default:
+		RefuseOpaque(container, "a comparison")
 		Misuse("unknown binary op: %s in %s", x.Type(), container.Type())
 		return false
 	}

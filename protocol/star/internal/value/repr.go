@@ -69,6 +69,12 @@ func (p *printer) print(v Value) {
 		p.write(syntax.Quote(v.o.text, v.Kind() == Bytes))
 	case Constant:
 		p.write(v.o.text)
+	case Opaque:
+		p.write("ANY")
+	case Kernel:
+		p.write("<kernel ", v.o.text, ">")
+	case Pack, TensorMap:
+		p.container(v, v.Type()+"(", "", ")")
 	case Handle:
 		p.write("<thread ", strconv.FormatInt(v.n, 10), ">")
 	case Ref:
@@ -117,7 +123,7 @@ func (p *printer) container(v Value, open, link, closing string) {
 		p.write(open, "...", closing)
 		return
 	}
-	descend(len(p.path))
+	Descend(len(p.path))
 	p.path = append(p.path, v.o)
 	stride := 1
 	if link != "" {

@@ -2,6 +2,7 @@ package value
 
 import (
 	"hash/maphash"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -34,7 +35,7 @@ type tableShard struct {
 // NewTable returns a table that holds only the objects that all tables have.
 func NewTable() *Table {
 	t, first := new(Table), new(page)
-	t.count.Store(uint32(copy(first[:], plain[:])))
+	t.count.Store(uint32(copy(first[:], slices.Concat(plain[:], typed[:]))))
 	t.pages.Store(&[]*page{first})
 	return t
 }

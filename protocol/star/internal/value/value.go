@@ -19,12 +19,16 @@ const (
 	Bool
 	Float
 	Handle
+	Opaque // ANY
 	String
 	Bytes
 	BigInt
 	Constant // such as EQ
 	Range
 	Ref
+	Kernel
+	Pack
+	TensorMap
 	Builtin
 	Method
 	Function
@@ -42,6 +46,7 @@ var typeNames = [...]string{
 	Bytes: "bytes", BigInt: "int", Constant: "constant", Range: "range", Ref: "reference",
 	Builtin: "builtin_function_or_method", Method: "builtin_function_or_method", Function: "function", Tuple: "tuple",
 	Struct: "struct", branch: "branch", List: "list", Dict: "dict", Set: "set", Cell: "cell",
+	Opaque: "opaque", Kernel: "kernel", Pack: "pack", TensorMap: "tensor_map",
 }
 
 // Value is a Starlark value. The zero Value is the int 0.
@@ -81,6 +86,7 @@ var plain = [String]*object{
 	Bool:    {kind: Bool, id: uint32(Bool)},
 	Float:   {kind: Float, id: uint32(Float)},
 	Handle:  {kind: Handle, id: uint32(Handle)},
+	Opaque:  {kind: Opaque, id: uint32(Opaque)},
 }
 
 // The values that there is only one of. Missing stands for a variable or an argument that has no value.
@@ -89,6 +95,7 @@ var (
 	NoneValue = Value{o: plain[None]}
 	False     = Value{o: plain[Bool]}
 	True      = Value{o: plain[Bool], n: 1}
+	Any       = Value{o: plain[Opaque]}
 )
 
 // OfInt returns an int.
@@ -111,7 +118,7 @@ func OfHandle(n int64) Value { return Value{plain[Handle], n} }
 // OfString returns a string.
 func OfString(s string) Value { return Named(String, s, 0) }
 
-// Named returns a string, bytes, a constant or a built-in function. The last two have a number.
+// Named returns a string, bytes, a constant, a built-in function or a kernel. The last three have a number.
 func Named(kind Kind, text string, number int64) Value {
 	return Value{&object{kind: kind, text: text}, number}
 }
@@ -133,7 +140,7 @@ func (v Value) Kind() Kind {
 }
 
 // IsInt reports whether v is an int that fits 64 bits.
-func (v Value) IsInt() bool { return v.o == nil }
+func (v Value) IsInt() bool { return v.o == nil || v.o.kind == Int }
 
 // Type returns what type(v) does.
 func (v Value) Type() string { return typeNames[v.Kind()] }
@@ -171,8 +178,13 @@ func (v Value) truth() bool {
 	switch v.o.kind {
 	case None:
 		return false
+	case Int:
+		return v.n != 0
 	case Float:
 		return v.Float() != 0
+	case Opaque:
+		RefuseOpaque(v, "a condition")
+		return false
 	default:
 		return v.Len() != 0
 	}

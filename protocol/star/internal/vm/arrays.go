@@ -1,9 +1,11 @@
 package vm
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fencepost/fencepost/protocol"
+	"github.com/fencepost/fencepost/protocol/internal/heap"
 	"github.com/fencepost/fencepost/protocol/star/internal/builtin"
 	"github.com/fencepost/fencepost/protocol/star/internal/value"
 )
@@ -25,6 +27,26 @@ type array struct {
 	// sizer, if it is a function, gives the size for a number of ranks.
 	sizer value.Value
 	init  value.Value
+	// These are set if it is a view of a tensor. Operations then name viewArray, and Array only describes it.
+	view      heap.View
+	viewArray *protocol.Array
+}
+
+func (a *array) isTensor() bool { return a.viewArray != nil }
+
+// accessed returns the array that operations name.
+func (a *array) accessed() *protocol.Array { return cmp.Or(a.viewArray, &a.Array) }
+
+func (t *interpreter) isTaken(name string) bool {
+	number, known := t.arrayIndex[name]
+	return known && t.arrays[number].declared
+}
+
+func (t *interpreter) refuseTaken(name string) {
+	if t.isTaken(name) {
+		at := t.arrays[t.arrayIndex[name]].at
+		t.call.Fail("there is already an array named %q, at %s:%d", name, at.File, at.Line)
+	}
 }
 
 func (t *interpreter) arrayNumber(name string) int {
@@ -37,11 +59,9 @@ func (t *interpreter) arrayNumber(name string) int {
 
 func (t *interpreter) declareArray() value.Value {
 	c, name := &t.call, t.declaredName()
+	t.refuseTaken(name)
 	number := t.arrayNumber(name)
 	a := t.arrays[number]
-	if a.declared {
-		c.Fail("there is already an array named %q, at %s:%d", name, a.at.File, a.at.Line)
-	}
 	a.declared, a.at, a.Flags, a.init = true, t.here(), c.Name == "flags", c.Or(2, value.OfInt(0))
 	if a.Flags {
 		a.setWidth(c)
@@ -105,11 +125,11 @@ func (t *interpreter) sizeArrays() {
 func (t *interpreter) initialiseArrays() {
 	stored := 0
 	for _, a := range t.arrays {
-		if t.blame = a.at; a.garbage || !a.Shared && a.init == value.OfInt(0) {
+		if t.blame = a.at; a.garbage || (!a.Shared || a.isTensor()) && a.init == value.OfInt(0) {
 			continue
 		}
-		if !a.init.IsCallable() {
-			values := t.initialValues(a, a.init)
+		if !a.init.IsCallable() && !a.isTensor() {
+			values := t.initialValues(a, a.init, 0)
 			a.Init = func(int) []int64 { return values }
 			continue
 		}
@@ -119,7 +139,11 @@ func (t *interpreter) initialiseArrays() {
 			if t.Littered() {
 				t.recount()
 			}
-			byRank[pe] = t.initialValues(a, t.evaluate(a.init, value.OfInt(pe)))
+			init := a.init
+			if init.IsCallable() {
+				init = t.evaluate(init, value.OfInt(pe))
+			}
+			byRank[pe] = t.initialValues(a, init, pe)
 			if stored += 3; pe > 0 && slices.Equal(byRank[pe], byRank[pe-1]) {
 				byRank[pe] = byRank[pe-1]
 			} else {
@@ -129,11 +153,13 @@ func (t *interpreter) initialiseArrays() {
 				value.Limit("init functions give too many values: the limit is %d over all ranks", MaxInitialValues)
 			}
 		}
-		a.Init = func(pe int) []int64 { return byRank[pe] }
+		if a.Init = func(pe int) []int64 { return byRank[pe] }; a.isTensor() {
+			a.view.Init = a.Init
+		}
 	}
 }
 
-func (t *interpreter) initialValues(a *array, init value.Value) []int64 {
+func (t *interpreter) initialValues(a *array, init value.Value, pe int) []int64 {
 	cells := []value.Value{init}
 	if isList(init) {
 		if init.Len() != a.Size {
@@ -143,6 +169,14 @@ func (t *interpreter) initialValues(a *array, init value.Value) []int64 {
 	}
 	values := make([]int64, max(len(cells), 1))
 	for i, cell := range cells {
+		if a.isTensor() {
+			var fits bool
+			if values[i], fits = t.element(a.view.As, cell, pe); !fits {
+				value.Misuse("init of %s, whose dtype is %s, must be %s, ANY, a list of those or a function of the rank that returns one, not %s (%s)",
+					a.Name, a.view.As, elementsWanted(a.view.As), value.Brief(cell), cell.Type())
+			}
+			continue
+		}
 		if cell.Type() != "int" {
 			value.Misuse("init of %s must be an int, a list of ints or a function of the rank that returns either, not %s%s",
 				a.Name, value.Brief(cell), value.IntHint(cell))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fencepost/fencepost/internal/spell"
 	"github.com/fencepost/fencepost/protocol"
+	"github.com/fencepost/fencepost/protocol/internal/harness"
 	"github.com/fencepost/fencepost/protocol/star/internal/builtin"
 	"github.com/fencepost/fencepost/protocol/star/internal/value"
 )
@@ -29,6 +30,14 @@ type Declarations struct {
 	arrays   []*array
 	// These give positions in Params, Cases and arrays.
 	paramIndex, caseIndex, arrayIndex map[string]int
+
+	harness *harness.Harness
+	// viewNumbers gives the positions in arrays of the heap's views.
+	viewNumbers map[*protocol.Array]int
+	// kernels are by the texts of their values.
+	kernels         map[string][]*harness.Kernel
+	kernelCount     int
+	externFunctions []*extern
 
 	objectInit, objectStep value.Value
 	// serials counts the calls of serial.
@@ -68,6 +77,8 @@ func defineDeclarations() {
 	declare("buffer(name, size?, init?, shared?)", (*interpreter).declareArray)
 	declare("flags(name, size?, init?, bits?, signed?, shared?)", (*interpreter).declareArray)
 	declare("mbarriers(name, size?, count?)", (*interpreter).declareArray)
+	declare("tensor(name, size?, dtype?, init?, flags?)", (*interpreter).declareTensor)
+	declare(kernelSignature, (*interpreter).declareKernel)
 	declare("case(...)", (*interpreter).declareCase)
 	declare("linearizable(init, step)", (*interpreter).declareObject)
 }
@@ -204,6 +215,9 @@ func (t *interpreter) completeDeclarations() {
 	t.blame = protocol.Frame{}
 	for _, mod := range t.modules {
 		t.freeze(mod)
+	}
+	for _, e := range t.externFunctions {
+		t.encoder.Publish(e.function)
 	}
 	t.initialiseArrays()
 	if t.blame = t.ObjectAt; t.ObjectAt.File != "" {

@@ -17,13 +17,14 @@ func (r *routine) decideBranches() []code.Branch {
 		}
 	}
 	branches := make([]code.Branch, len(r.Code))
-	f := folder{routine: r, known: map[code.Operand]value.Value{}}
+	f := folder{routine: r, Meter: value.Meter{Wary: true}, known: map[code.Operand]value.Value{}}
 	for pc, in := range r.Code {
 		if targets[pc] {
 			clear(f.known)
 		}
 		if in.Op == code.JumpIf || in.Op == code.JumpUnless {
-			if condition, ok := f.get(in.B); ok && condition.Truth() == (in.Op == code.JumpIf) {
+			condition, ok := f.get(in.B)
+			if ok = ok && condition != value.Any; ok && condition.Truth() == (in.Op == code.JumpIf) {
 				branches[pc] = code.Always
 			} else if ok {
 				branches[pc] = code.Never

@@ -22,6 +22,9 @@ func (t *interpreter) datum(v value.Value, isResult bool) *datum {
 	if t.Contains(v, value.Function, value.Method) {
 		value.Misuse("a state, an argument or a result of linearizable cannot hold a function: %s", value.Brief(v))
 	}
+	if t.HoldsOpaque(v) {
+		value.RefuseOpaque(value.Any, "the history")
+	}
 	if isResult {
 		return &datum{t.Machine, t.Frozen(v), t.SortedRepr(v)}
 	}

@@ -62,7 +62,7 @@ type lap struct {
 
 func newInterpreter(m *Machine) *interpreter {
 	t := &interpreter{Machine: m, encoder: value.Encoder{Table: m.table}, decoder: value.NewDecoder(m.table, nil)}
-	t.call.Meter, t.handle = &t.Meter, new(weak.Make(t))
+	t.call.Meter, t.call.Tensors, t.handle, t.Wary = &t.Meter, t, new(weak.Make(t)), m.isHarness
 	return t
 }
 
@@ -88,6 +88,7 @@ func (m *Machine) acquire(p phase) *interpreter {
 	if runaways := m.runaways.Load(); runaways >= patience {
 		t.Meter = value.Impatient(2 << min(runaways, 11))
 	}
+	t.Wary = m.isHarness
 	return t
 }
 

@@ -112,6 +112,7 @@ func (t *interpreter) addressOf() value.Value {
 	t.Put(fields, value.OfString("flags"), value.OfBool(a.Flags))
 	t.Put(fields, value.OfString("shared"), value.OfBool(a.Shared))
 	t.Put(fields, value.OfString("bits"), value.OfInt(a.Bits))
+	t.Put(fields, value.OfString("tensor"), value.OfBool(a.isTensor()))
 	t.Put(fields, value.OfString("start"), value.OfInt(ref.Int()))
 	t.Put(fields, value.OfString("pe"), ref.Peer())
 	return t.NewStruct(fields)
@@ -120,7 +121,12 @@ func (t *interpreter) addressOf() value.Value {
 // wrap returns the value that a cell would hold, as an operation wraps its operands.
 func (t *interpreter) wrap() value.Value {
 	a, operand := t.arrayOf(), t.call.Args[1]
-	if operand.Type() != "int" {
+	if a.isTensor() {
+		if element, fits := t.element(a.view.As, operand, t.rank()); fits {
+			return elementValue(a.view.As, element)
+		}
+	}
+	if value.RefuseOpaque(operand, "the value"); operand.Type() != "int" {
 		value.Misuse("the value must be an int, not %s (%s)%s", value.Brief(operand), operand.Type(), value.IntHint(operand))
 	}
 	if a.Bits == 0 || a.Signed {

@@ -40,7 +40,7 @@ func (t *interpreter) literal(expr syntax.Expr) value.Value {
 	case *syntax.ParenExpr:
 		return t.literal(e.X)
 	case *syntax.Ident:
-		if v := Predeclared(e.Name); v != value.Missing && !v.IsCallable() {
+		if v := Predeclared(e.Name); v != value.Missing && v != value.Any && !v.IsCallable() {
 			return v
 		}
 		value.Misuse("not a Starlark literal: %s needs quotes to be a string", e.Name)

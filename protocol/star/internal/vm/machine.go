@@ -9,6 +9,7 @@ import (
 	"github.com/fencepost/fencepost/internal/spell"
 	"github.com/fencepost/fencepost/internal/textfile"
 	"github.com/fencepost/fencepost/protocol"
+	"github.com/fencepost/fencepost/protocol/internal/harness"
 	"github.com/fencepost/fencepost/protocol/star/internal/code"
 	"github.com/fencepost/fencepost/protocol/star/internal/program"
 	"github.com/fencepost/fencepost/protocol/star/internal/source"
@@ -30,6 +31,8 @@ type Machine struct {
 	asked [selfFields]bool
 	// hasQueuePairs is true if the verbs library makes transfers, which a host's fence or quiet would take for its own.
 	hasQueuePairs bool
+	// isHarness is true if the spec names any of harnessNames.
+	isHarness bool
 
 	table       *value.Table
 	states      stateSet
@@ -66,10 +69,13 @@ def apply(function, args):
 
 def by_key(how, elements, key):
     return _arrange(how, elements, [key(element) for element in elements])
+
+def extern(function, args, number):
+    _give_back(function(*args), number)
 `
 
 var preludeFile = sync.OnceValue(func() *program.File {
-	file, err := program.Compile("<prelude>", preludeText, []string{"_arrange"})
+	file, err := program.Compile("<prelude>", preludeText, []string{"_arrange", giveBack})
 	if err != nil {
 		panic(err)
 	}
@@ -80,14 +86,18 @@ var preludeFile = sync.OnceValue(func() *program.File {
 const (
 	preludeApply = iota
 	preludeByKey
+	preludeExtern
 )
 
 func (m *Machine) prelude() *module { return m.modules[len(m.modules)-1] }
 
 // Run runs the top level of a program with the given params. Print may be nil.
-func Run(p *program.Program, params map[string]value.Value, print func(string)) (*Machine, error) {
+func Run(p *program.Program, params map[string]value.Value, print func(string), kernels harness.Options) (*Machine, error) {
 	m := &Machine{program: p, print: print, table: value.NewTable(), threads: new(sync.Pool)}
-	m.settings = params
+	m.settings, m.isHarness = params, slices.ContainsFunc(harnessNames, p.Uses)
+	m.asked[0] = m.isHarness // an address depends on the rank
+	m.harness = harness.New(func() protocol.World { return m.World }, kernels)
+	m.kernels, m.viewNumbers = map[string][]*harness.Kernel{}, map[*protocol.Array]int{}
 	t := newInterpreter(m)
 	t.phase = declaring
 	for _, file := range append(slices.Clip(p.Files), preludeFile()) {
@@ -193,6 +203,9 @@ func (mod *module) globals() []string {
 
 // declarationError places a failure of the top level at the user's line.
 func (t *interpreter) declarationError(failure *value.Failure) error {
+	if failure.Elsewhere != nil {
+		return failure.Elsewhere
+	}
 	message, at := t.explain(failure, "the top level does not end: "), t.blame
 	if frame, ok := firstUserFrame(t.stack()); ok && (at.File == "" || t.phase != declaring) {
 		at = frame

@@ -46,7 +46,7 @@ var selfQuestions = [selfFields]string{
 }
 
 // libraryOnly lists the names that users' files do not get.
-var libraryOnly = []string{builtin.Arrange.Name}
+var libraryOnly = []string{builtin.Arrange.Name, giveBack}
 
 var (
 	natives []native
@@ -55,6 +55,7 @@ var (
 		"None":  func() value.Value { return value.NoneValue },
 		"True":  func() value.Value { return value.True },
 		"False": func() value.Value { return value.False },
+		"ANY":   func() value.Value { return value.Any },
 	}
 )
 
@@ -71,6 +72,8 @@ func init() {
 	defineDeclarations()
 	defineOperations()
 	defineForLibraries()
+	defineArguments()
+	define(giveBack+"(result, number)", (*interpreter).giveBack)
 	for number, n := range natives {
 		predeclared[n.Name] = func() value.Value { return value.Named(value.Builtin, n.Name, int64(number)) }
 	}
@@ -109,7 +112,9 @@ func (t *interpreter) printLine() value.Value {
 
 func (t *interpreter) check() value.Value {
 	switch condition := t.call.Args[0]; condition.Kind() { // Each of these would pass, whatever it holds.
-	case value.Ref, value.Function, value.Builtin, value.Method:
+	case value.Opaque:
+		value.RefuseOpaque(condition, "the check")
+	case value.Ref, value.Function, value.Builtin, value.Method, value.Kernel, value.Pack, value.TensorMap:
 		t.call.Reject(0, "something that can be false")
 	case value.String, value.Bytes:
 		t.call.Fail("the condition is the text %s: the condition comes first, and the message second", value.Brief(condition))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/protocol"
+	"github.com/fencepost/fencepost/protocol/internal/heap"
 	"github.com/fencepost/fencepost/protocol/star/internal/value"
 )
 
@@ -27,26 +28,38 @@ func (t *interpreter) beginKey(kind ops.Kind, result outcome) {
 func (t *interpreter) writeOperation(kind ops.Kind, result outcome) {
 	t.beginKey(kind, result)
 	c, e := &t.call, &t.encoder
-	var dest *protocol.Array
+	var dest, signal *array
 	for i, operand := range kind.Row().Operands {
 		arg := c.Args[i]
+		if t.isHarness && arg.Kind() == value.Ref {
+			t.must(t.harness.CheckOperand(operand, t.plainRef(arg)))
+		}
 		switch r := operand.Role; r {
 		case ops.Target:
 			dest = t.writeRef(i)
 			if result == signedList {
 				value.CheckLength(arg.Len())
 			}
+			switch {
+			case !dest.isTensor():
+			case result == signed:
+				e.Bytes[keyOutcome] = byte(oneElement) + byte(dest.view.As)
+			case result == signedList:
+				e.Bytes[keyOutcome] = byte(elementList) + byte(dest.view.As)
+			}
 			if dest.Bits == 64 && !dest.Signed && (result == signed || result == signedList) {
 				e.Bytes[keyOutcome]++
 			}
-		case ops.Origin, ops.SignalCell:
+		case ops.Origin:
 			t.writeRef(i)
+		case ops.SignalCell:
+			signal = t.writeRef(i)
 		case ops.Data, ops.Filling:
 			t.writeData(i, dest, r == ops.Data)
 		case ops.CellValue, ops.Expected:
-			e.Value(t.cellValue(i, arg, dest.Flags))
+			e.Value(t.cellValue(i, arg, dest, dest.Flags))
 		case ops.SignalValue:
-			e.Value(t.cellValue(i, arg, true))
+			e.Value(t.cellValue(i, arg, signal, true))
 		case ops.First, ops.Second:
 			e.Value(value.OfInt(c.Int(i, 0)))
 		case ops.Thread:
@@ -102,25 +115,29 @@ func (t *interpreter) writeOperation(kind ops.Kind, result outcome) {
 	}
 }
 
-func (t *interpreter) writeRef(i int) *protocol.Array {
+func (t *interpreter) writeRef(i int) *array {
 	ref, e := t.call.Args[i], &t.encoder
 	if ref.Kind() != value.Ref {
 		t.call.Reject(i, "a reference to a buffer or flags")
 	}
-	array := t.arrays[ref.Array()]
-	if !array.declared {
-		t.call.Fail("this case does not declare the array %s", ref.Text())
-	}
+	array := t.declaredArray(ref)
 	e.Uint(int64(ref.Array()))
 	e.Uint(ref.Int())
 	e.Uint(ref.Len())
 	e.Value(ref.Peer())
-	return &array.Array
+	return array
 }
 
-// cellValue checks v, which is argument i or an element of it. Flags wrap, but a buffer cannot.
-func (t *interpreter) cellValue(i int, v value.Value, wraps bool) value.Value {
+// cellValue checks v, which is argument i or an element of it. Flags and tensors wrap, but a buffer cannot. The array may be nil.
+func (t *interpreter) cellValue(i int, v value.Value, of *array, wraps bool) value.Value {
 	switch {
+	case of != nil && of.isTensor():
+		element, fits := t.element(of.view.As, v, t.rank())
+		if !fits {
+			t.call.Args[i] = v
+			t.call.Reject(i, elementsWanted(of.view.As)+" for a tensor of "+of.view.As.String())
+		}
+		return value.OfInt(element)
 	case v.IsInt():
 	case v.Kind() != value.BigInt:
 		t.call.Args[i] = v
@@ -136,25 +153,25 @@ func isList(v value.Value) bool {
 }
 
 // writeData writes an int, a tuple of them, or None and then a reference.
-func (t *interpreter) writeData(i int, dest *protocol.Array, mayRefer bool) {
+func (t *interpreter) writeData(i int, dest *array, mayRefer bool) {
 	switch arg := t.call.Args[i]; {
 	case arg.Kind() == value.Ref && mayRefer:
 		t.encoder.Value(value.NoneValue)
 		t.writeRef(i)
-	case arg.Kind() == value.Ref:
+	case arg.Kind() == value.Ref && (!dest.isTensor() || dest.view.As != heap.Ptr):
 		t.call.Fail("value must be an int or a list: call copy(dest, source) to copy from a reference")
 	case isList(arg):
-		t.writeInts(i, dest.Flags)
+		t.writeInts(i, dest, dest.Flags)
 	default:
-		t.encoder.Value(t.cellValue(i, arg, dest.Flags))
+		t.encoder.Value(t.cellValue(i, arg, dest, dest.Flags))
 	}
 }
 
-func (t *interpreter) writeInts(i int, wraps bool) {
+func (t *interpreter) writeInts(i int, of *array, wraps bool) {
 	list := t.call.Args[i]
 	ints := t.Room(list.Len())
 	for _, element := range t.Elements(list) {
-		ints = append(ints, t.cellValue(i, element, wraps))
+		ints = append(ints, t.cellValue(i, element, of, wraps))
 	}
 	t.encoder.Value(value.Of(value.Tuple, ints...))
 }
@@ -165,7 +182,7 @@ func (t *interpreter) writeMembers(i int, wanted string) {
 	case !t.call.Has(i):
 		t.encoder.Value(value.NoneValue)
 	case isList(arg) || arg.Kind() == value.Set:
-		t.writeInts(i, false)
+		t.writeInts(i, nil, false)
 	default:
 		t.call.Reject(i, wanted)
 	}
@@ -211,6 +228,9 @@ func (m *Machine) readOperation(key []byte, op *protocol.Op) {
 	d := value.NewDecoder(m.table, key[keyOperands:])
 	if op.Kind == ops.Fail {
 		op.Failure = &protocol.Failure{Verdict: protocol.Verdict(d.Value().Text()), Message: d.Value().Text()}
+	}
+	if op.Kind == ops.Return && outcome(key[keyOutcome]) == signed { // of an extern
+		op.Value = d.Value().Int()
 	}
 	for _, operand := range op.Kind.Row().Operands {
 		switch r := operand.Role; r {
@@ -287,8 +307,13 @@ func (m *Machine) readOperation(key []byte, op *protocol.Op) {
 }
 
 func (m *Machine) readRef(d *value.Decoder, ref *protocol.Ref) {
-	ref.Array, ref.Start, ref.Len = &m.arrays[d.Uint()].Array, d.Uint(), d.Uint()
-	switch peer := d.Value(); {
+	ref.Array, ref.Start, ref.Len = m.arrays[d.Uint()].accessed(), d.Uint(), d.Uint()
+	setPeer(ref, d.Value())
+}
+
+// setPeer says whose copy a reference means, given what value.Value.Peer returns.
+func setPeer(ref *protocol.Ref, peer value.Value) {
+	switch {
 	case peer.Kind() != value.Tuple:
 		ref.Peer = optional(peer)
 	case peer.Len() == 1:
@@ -330,6 +355,9 @@ func (t *interpreter) resultValue(kind outcome, result protocol.Result) value.Va
 		}
 		return value.Of(value.List, items...)
 	case truth:
+		if result.Value == protocol.Opaque {
+			return value.Any
+		}
 		return value.OfBool(result.Value != 0)
 	case threadHandle:
 		return value.OfHandle(result.Value)
@@ -338,7 +366,9 @@ func (t *interpreter) resultValue(kind outcome, result protocol.Result) value.Va
 			value.Misuse("choose: there is no choice %d", result.Value)
 		}
 		return t.choices.Element(result.Value)
-	default:
+	case nothing:
 		return value.NoneValue
+	default:
+		return t.elementsValue(kind, result)
 	}
 }

@@ -20,6 +20,9 @@ const (
 	truth
 	threadHandle
 	choice
+	// Each of these has a heap.Type added to it.
+	oneElement  outcome = 1 << 5
+	elementList outcome = 1 << 6
 )
 
 var outcomes = map[ops.Result]outcome{

@@ -3,6 +3,7 @@ package vm
 import (
 	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/protocol"
+	"github.com/fencepost/fencepost/protocol/internal/harness"
 	"github.com/fencepost/fencepost/protocol/star/internal/value"
 )
 
@@ -71,24 +72,36 @@ func (t *interpreter) packBody(function value.Value, args ...value.Value) string
 }
 
 // handOver takes the function and the arguments of a call of launch or spawn.
-func (t *interpreter) handOver() string {
+func (t *interpreter) handOver() value.Value {
 	c := &t.call
 	if !c.Args[0].IsCallable() {
 		c.Reject(0, "a function (write f rather than f())")
 	}
-	args := c.Or(1, value.Of(value.Tuple))
-	if !isList(args) {
-		c.Reject(1, "a tuple or a list, such as (x,)")
-	}
+	args := t.handedArguments()
 	t.HandOver(args)
-	return t.packBody(c.Args[0], t.Elements(args)...)
+	return value.OfString(t.packBody(c.Args[0], t.Elements(args)...))
+}
+
+func (t *interpreter) handedArguments() value.Value {
+	args := t.call.Or(launchArgs, value.Of(value.Tuple))
+	if !isList(args) {
+		t.call.Reject(launchArgs, "a tuple or a list, such as (x,)")
+	}
+	return args
 }
 
 func (t *interpreter) launch() {
 	c := &t.call
+	if c.Args[launchCode].Kind() == value.Kernel {
+		t.launchCompiled()
+		return
+	}
+	if c.Int(launchShared, 0) != 0 {
+		c.Fail("shared is for a compiled kernel: a function's shared memory is declared with buffer(..., shared = True)")
+	}
 	t.writeLaunch(ops.Launch, t.handOver(), protocol.Launch{
-		Blocks: int(c.Int(2, 1)), Threads: int(c.Int(3, 1)), Stream: c.Int(4, 0), Cooperative: c.Flag(5), Early: c.Flag(6),
-		Cluster: positive(c, 7), Warp: positive(c, 8),
+		Blocks: int(c.Int(launchBlocks, 1)), Threads: int(c.Int(launchThreads, 1)), Stream: c.Int(launchStream, 0),
+		Cooperative: c.Flag(launchCooperative), Early: c.Flag(launchEarly), Cluster: positive(c, launchCluster), Warp: positive(c, launchWarp),
 	})
 }
 
@@ -96,10 +109,11 @@ func (t *interpreter) spawn() {
 	t.writeLaunch(ops.Spawn, t.handOver(), protocol.Launch{Daemon: t.call.Flag(2)})
 }
 
-func (t *interpreter) writeLaunch(kind ops.Kind, encoded string, l protocol.Launch) {
+// writeLaunch takes as code what handOver returns, or the tuple of a compiled kernel.
+func (t *interpreter) writeLaunch(kind ops.Kind, code value.Value, l protocol.Launch) {
 	t.beginKey(kind, outcomes[kind.Row().Result])
 	for _, v := range []value.Value{
-		value.OfString(encoded), value.OfInt(l.Blocks), value.OfInt(l.Threads), value.OfInt(l.Stream),
+		code, value.OfInt(l.Blocks), value.OfInt(l.Threads), value.OfInt(l.Stream),
 		value.OfBool(l.Cooperative), value.OfBool(l.Early), value.OfBool(l.Daemon), value.OfBool(l.StreamOp), value.OfInt(l.Cluster), value.OfInt(l.Warp),
 	} {
 		t.encoder.Value(v)
@@ -107,11 +121,17 @@ func (t *interpreter) writeLaunch(kind ops.Kind, encoded string, l protocol.Laun
 }
 
 func (m *Machine) readLaunch(d *value.Decoder) *protocol.Launch {
-	return &protocol.Launch{
-		Body: body{m, d.Value().Text()}, Blocks: int(d.Value().Int()), Threads: int(d.Value().Int()), Stream: d.Value().Int(),
+	code := d.Value()
+	launch := protocol.Launch{
+		Blocks: int(d.Value().Int()), Threads: int(d.Value().Int()), Stream: d.Value().Int(),
 		Cooperative: d.Value().Truth(), Early: d.Value().Truth(), Daemon: d.Value().Truth(), StreamOp: d.Value().Truth(),
 		Cluster: int(d.Value().Int()), Warp: int(d.Value().Int()),
 	}
+	if code.Kind() == value.Tuple {
+		return new(harness.Sized(launch, m.compiledBody(code.Items())))
+	}
+	launch.Body = body{m, code.Text()}
+	return &launch
 }
 
 func (t *interpreter) streamSync() {

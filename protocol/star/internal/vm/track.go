@@ -8,6 +8,7 @@ import (
 
 	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/protocol"
+	"github.com/fencepost/fencepost/protocol/internal/heap"
 	"github.com/fencepost/fencepost/protocol/star/internal/code"
 	"github.com/fencepost/fencepost/protocol/star/internal/value"
 )
@@ -24,12 +25,18 @@ type tracker struct {
 func (s *state) NextRun(result int64) (next protocol.State, last int64) {
 	key := s.key()
 	kind := outcome(key[keyOutcome])
+	most := int64(math.MaxInt64)
+	if as := heap.Type(kind - oneElement); kind >= oneElement && kind < elementList && !as.IsFloat() && result < protocol.Opaque {
+		if kind, most = unsigned, protocol.Opaque-1; as.IsSigned() {
+			kind = signed
+		}
+	}
 	if kind != signed && (kind != unsigned || result < 0) {
 		return s.Next(protocol.Result{Value: result}), result
 	}
 	t := s.page.machine.acquire(running)
 	defer t.retire()
-	t.tracker.slack = uint64(math.MaxInt64 - result)
+	t.tracker.slack = uint64(most - result)
 	after := t.advance(func() {
 		t.restore(key)
 		t.deliver(value.OfInt(result))
