@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -23,7 +22,7 @@ type Engine string
 
 // The engines. One that cannot decide gives protocol.Unknown.
 const (
-	Auto   Engine = "auto"   // Prove, then Search, with Sample beside a search that grows large
+	Auto   Engine = "auto"   // Prove, then Search, with Sample beside both
 	Search Engine = "search" // every schedule, with reductions
 	Prove  Engine = "prove"  // one run, and an argument that it stands for all
 	Sample Engine = "sample" // seeded random runs: finds violations, never says OK
@@ -37,6 +36,10 @@ type Options struct {
 	// message does not contain Match.
 	Expect []protocol.Verdict
 	Match  string
+
+	// Hunt, if set, is for a size that cannot be settled. The check lasts that long at most, and gives most of the time to
+	// Sample. If it finds nothing, the verdict is Unknown, and passes where OK would.
+	Hunt time.Duration
 
 	Workers   int
 	Seed      uint64
@@ -54,14 +57,24 @@ type Options struct {
 type Progress struct {
 	Engine         Engine
 	States, Memory int64
+	// Phase says in a word or two what is being done, such as "recording" or "pass 2". The names may change.
+	Phase string
+	// Fraction is the part of the phase that is done, or 0 if that is not known.
+	Fraction float64
+	// Runs counts the random runs that have ended, beside Engine or by it, under Auto and in a hunt.
+	Runs int64
 }
 
 // Result is the outcome of a check.
 type Result struct {
 	// Verdict is the expected violation if there is one, and else the first that the engine met.
 	Verdict protocol.Verdict
-	// Passed is true if the verdict is as expected. Unknown never passes.
+	// Passed is true if the verdict is as expected. Unknown passes only after a hunt.
 	Passed bool
+	// Hunted is true if a hunt had all its time, and neither found the violation that it looked for nor ruled it out.
+	Hunted bool
+	// Runs counts the runs that Sample made, unless another engine settled the check.
+	Runs int64
 	// Engine is the one that gave the verdict.
 	Engine Engine
 	States int64
@@ -92,14 +105,18 @@ func Check(ctx context.Context, p *protocol.Protocol, options Options) (Result, 
 		return Result{}, err
 	}
 	result := Result{Verdict: outcome.Verdict, Engine: by, States: outcome.States, Reason: outcome.Reason, Judged: judged.Load()}
+	result.Hunted, result.Runs = run.hunted, outcome.Runs
 	switch outcome.Verdict {
 	case protocol.OK:
 		if err := needOperations(p, result.Judged); err != nil {
 			return Result{}, err
 		}
-		result.Passed = len(options.Expect) == 0 || slices.Contains(options.Expect, protocol.OK)
+		result.Passed = options.expectsOK()
 	case protocol.Unknown:
+		result.Passed = result.Hunted && options.expectsOK()
 	default:
+		_, end := run.phase(by, "minimizing the trace", 0)
+		defer end()
 		return confirm(ctx, run.program(), goal, outcome.Schedule, result)
 	}
 	return result, nil

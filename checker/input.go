@@ -22,7 +22,7 @@ func (o Options) goal() (engine.Goal, error) {
 	switch {
 	case o.Match != "" && len(goal.Kinds) == 0:
 		return goal, errors.New("there is a message to match, but no violation is expected")
-	case o.Workers < 0 || o.Timeout < 0 || o.MaxStates < 0 || o.MaxMemory < 0:
+	case o.Workers < 0 || o.Timeout < 0 || o.Hunt < 0 || o.MaxStates < 0 || o.MaxMemory < 0:
 		return goal, errors.New("workers and limits may not be negative")
 	}
 	return goal, nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/fencepost/fencepost/checker/internal/engine"
@@ -28,6 +29,14 @@ type run struct {
 	// progress keeps two watchers from reporting at once.
 	progress  sync.Mutex
 	addresses memory.Addresses
+	// gauge has the phase and the effort of the engines, one after another.
+	gauge engine.Gauge
+	// sampler is set while one is at work.
+	sampler atomic.Pointer[sampler]
+	// timeLimit is the cause of stopping at Options.Timeout.
+	timeLimit error
+	// hunted is as Result.Hunted.
+	hunted bool
 }
 
 func newRun(p *protocol.Protocol, goal engine.Goal, options Options) *run {
@@ -36,7 +45,10 @@ func newRun(p *protocol.Protocol, goal engine.Goal, options Options) *run {
 	if options.MaxMemory == 0 {
 		options.MaxMemory = memory.DefaultLimit()
 	}
-	return &run{protocol: p, goal: goal, options: options}
+	return &run{
+		protocol: p, goal: goal, options: options,
+		timeLimit: fmt.Errorf("reached the time limit of %s: raise --timeout or the case's timeout, or check smaller params", options.Timeout),
+	}
 }
 
 // program returns a fresh program, so that what one engine has explored cannot sway another.
@@ -45,10 +57,10 @@ func (r *run) program() *machine.Program {
 	return program
 }
 
-func (r *run) request() engine.Request {
+func (r *run) request(program *machine.Program) engine.Request {
 	o := r.options
 	return engine.Request{
-		Program: r.program(), Goal: r.goal, Workers: o.Workers, Seed: o.Seed, MaxStates: o.MaxStates, MaxMemory: o.MaxMemory,
+		Program: program, Goal: r.goal, Workers: o.Workers, Seed: o.Seed, MaxStates: o.MaxStates, MaxMemory: o.MaxMemory,
 		Stats: o.Stats,
 	}
 }
@@ -57,70 +69,25 @@ func (r *run) withTimeout(ctx context.Context, timeout time.Duration) (context.C
 	if timeout == 0 {
 		return ctx, func() {}
 	}
-	return context.WithTimeoutCause(ctx, timeout,
-		fmt.Errorf("reached the time limit of %s: raise --timeout, or check smaller params", r.options.Timeout))
+	return context.WithTimeoutCause(ctx, timeout, r.timeLimit)
 }
 
 func (r *run) decide(ctx context.Context) (engine.Outcome, Engine, error) {
 	switch by := r.options.Engine; {
-	case by == Auto:
-		outcome, by := r.auto(ctx)
-		return outcome, by, nil
-	case engines[by] == nil:
+	case by != Auto && engines[by] == nil:
 		return engine.Outcome{}, by, fmt.Errorf("%q is not an engine", by)
+	case r.options.Hunt > 0:
+		outcome, by := r.hunt(ctx)
+		return outcome, by, nil
+	case by == Auto:
+		defer r.sampler.Store(nil)
+		outcome, by := r.auto(ctx, r.startSampler(ctx))
+		return outcome, by, nil
 	default:
-		return r.watched(ctx, by, r.request()), by, nil
+		return r.watched(ctx, by, nil), by, nil
 	}
 }
 
 func settled(outcome engine.Outcome) bool {
 	return outcome.Verdict != protocol.Unknown && outcome.Reason == ""
-}
-
-// auto proves if it can, and otherwise searches. A search that grows large shares its effort with sample, which finds
-// deep bugs sooner; and if the search reaches a limit, sample has the time that is left.
-func (r *run) auto(ctx context.Context) (engine.Outcome, Engine) {
-	proof := r.watched(ctx, Prove, r.request())
-	if settled(proof) || ctx.Err() != nil {
-		return proof, Prove
-	}
-	var sampled engine.Outcome
-	hunt := func(steps int64) bool {
-		request := r.request()
-		request.Seed += uint64(steps)
-		if steps > 0 && (request.MaxStates == 0 || steps < request.MaxStates) {
-			request.MaxStates = steps
-		}
-		sampled = r.watched(ctx, Sample, request)
-		return settled(sampled)
-	}
-	const sampleShare = 4
-	request := r.request()
-	request.Interlude = func(effort int64) bool { return hunt(effort / sampleShare) }
-	searchCtx, cancel := r.withTimeout(ctx, r.searchTime(ctx))
-	defer cancel()
-	searched := r.watched(searchCtx, Search, request)
-	switch {
-	case settled(searched):
-		return searched, Search
-	case sampled.Verdict != "" && settled(sampled), ctx.Err() == nil && hunt(0):
-		return sampled, Sample
-	case searched.Verdict.IsViolation():
-		return searched, Search
-	case proof.Verdict.IsViolation():
-		return proof, Prove
-	case sampled.Verdict.IsViolation():
-		return sampled, Sample
-	}
-	searched.Reason += " (" + proof.Reason + ")"
-	return searched, Search
-}
-
-// searchTime leaves a tenth of the time limit for sample. It is 0 where there is no limit.
-func (r *run) searchTime(ctx context.Context) time.Duration {
-	deadline, limited := ctx.Deadline()
-	if !limited || r.options.Timeout == 0 {
-		return 0
-	}
-	return max(time.Until(deadline)-r.options.Timeout/10, 1)
 }

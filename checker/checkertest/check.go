@@ -3,6 +3,7 @@
 package checkertest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -33,7 +34,7 @@ func Check(t TB, p *protocol.Protocol, options checker.Options) checker.Result {
 }
 
 // CheckSpecs checks every case of the specs in a folder or a file, each as a subtest named FILE/CASE.
-// The cases' own expectations replace those of the options.
+// A case's own expectation and hunt replace those of the options, and the shorter of the two timeouts applies.
 func CheckSpecs(t *testing.T, path string, options checker.Options) {
 	t.Helper()
 	specs, problems := star.LoadAll(t.Context(), []string{path}, star.Options{})
@@ -46,8 +47,12 @@ func CheckSpecs(t *testing.T, path string, options checker.Options) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				options.Expect, options.Match = c.Expect, c.Match
-				Check(t, p, options)
+				own := options
+				own.Expect, own.Match = c.Expect, c.Match
+				own.Hunt, own.Timeout = cmp.Or(c.Hunt, own.Hunt), c.TimeoutWithin(own.Timeout)
+				if result := Check(t, p, own); result.Hunted {
+					t.Log(result.Reason)
+				}
 			})
 		}
 	}

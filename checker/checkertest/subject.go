@@ -26,7 +26,7 @@ type Subject[P any] struct {
 	// Spec is the path of a .star file. Its params are P's, then those of Case (default: the first), then its defaults.
 	Spec, Case string
 
-	// Options applies to each draw. A case's own expectation does not.
+	// Options applies to each draw. A case's own expectation, hunt and timeout do not.
 	Options checker.Options
 	// Only, if set, narrows the hunt to these violations: a draw passes if it has none of them.
 	Only []protocol.Verdict
@@ -109,7 +109,7 @@ func (s Subject[P]) try(ctx context.Context, build builder[P], params P, check c
 	}
 	passed := result.Passed
 	if len(s.Only) > 0 {
-		passed = !result.Passed && result.Verdict != protocol.Unknown && result.Reason == ""
+		passed = result.Hunted || !result.Passed && result.Verdict != protocol.Unknown && result.Reason == ""
 	}
 	if passed {
 		return nil

@@ -59,7 +59,7 @@ def declare(name): case(name, ["race", "assertion"], "text", n = 4096)
 case("plain", extra = True, depth = 2)
 declare("large")
 `)
-	want := `[{plain [ok]  map[depth:2 extra:True] 11} {large [race assertion] text map[n:4096] 12}] [{n 2} {extra False} {depth 1}]`
+	want := `[{plain [ok]  map[depth:2 extra:True] 11 0s 0s} {large [race assertion] text map[n:4096] 12 0s 0s}] [{n 2} {extra False} {depth 1}]`
 	if got := fmt.Sprint(spec.Cases(), spec.Params()); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -85,7 +85,7 @@ func TestLibrariesAndTheDefaultCase(t *testing.T) {
 	if spec := mustLoad(t, "a = buffer('a')\ndef send(): pass"); !spec.IsLibrary() {
 		t.Error("a file with no main, world or case is not a library")
 	}
-	if got := fmt.Sprint(mustLoad(t, emptyMain).Cases()); got != "[{default [ok]  map[] 2}]" {
+	if got := fmt.Sprint(mustLoad(t, emptyMain).Cases()); got != "[{default [ok]  map[] 2 0s 0s}]" {
 		t.Errorf("got %s", got)
 	}
 }

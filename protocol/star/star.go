@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/fencepost/fencepost/internal/spell"
 	"github.com/fencepost/fencepost/internal/textfile"
@@ -73,6 +74,13 @@ type Case struct {
 	Params Params
 	// Line is where the spec declares the case. For the implicit case it is the line of main.
 	Line int
+	// Hunt and Timeout are as in checker.Options, and 0 unless the case sets them.
+	Hunt, Timeout time.Duration
+}
+
+// TimeoutWithin returns the shorter of the case's timeout and a limit on every case. 0 is no limit.
+func (c Case) TimeoutWithin(limit time.Duration) time.Duration {
+	return min(cmp.Or(c.Timeout, limit), cmp.Or(limit, c.Timeout))
 }
 
 // Load reads a file and runs its top level with the default params. Its errors are of type *Error.
@@ -159,7 +167,9 @@ func (s *Spec) hasParam(name string) bool {
 }
 
 func (s *Spec) addCase(c vm.Case) error {
-	params := Params{}
+	added := Case{Name: c.Name, Expect: c.Expect, Match: c.Match, Params: Params{}, Line: c.Line}
+	// A param of the same name comes first, so these cannot be in the signature of case.
+	times := map[string]*time.Duration{"hunt": &added.Hunt, "timeout": &added.Timeout}
 	for _, name := range slices.Sorted(maps.Keys(c.Params)) {
 		if !s.hasParam(name) {
 			// The case's other params may lead the top level to declare it.
@@ -167,14 +177,34 @@ func (s *Spec) addCase(c vm.Case) error {
 				s.addParams(run)
 			}
 		}
-		if !s.hasParam(name) {
+		switch {
+		case s.hasParam(name):
+			added.Params[name] = wrap(c.Params[name])
+		case times[name] == nil:
 			return errorAt(c.At, "case %q sets %s, which no param declares%s",
-				c.Name, name, spell.Hint(name, append(s.paramNames(), "expect", "match")))
+				c.Name, name, spell.Hint(name, append(s.paramNames(), "expect", "match", "hunt", "timeout")))
+		default:
+			var valid bool
+			if *times[name], valid = duration(c.Params[name]); !valid {
+				return errorAt(c.At, `case %q sets %s to %s: give a time above zero in quotes, such as "30s" or "5m", or None`,
+					c.Name, name, value.Brief(c.Params[name]))
+			}
 		}
-		params[name] = wrap(c.Params[name])
 	}
-	s.cases = append(s.cases, Case{c.Name, c.Expect, c.Match, params, c.Line})
+	if added.Timeout > 0 && added.Timeout < added.Hunt {
+		return errorAt(c.At, "case %q has a timeout of %s, which would cut its hunt of %s short", c.Name, added.Timeout, added.Hunt)
+	}
+	s.cases = append(s.cases, added)
 	return nil
+}
+
+// duration reads a time that a case sets. None gives 0.
+func duration(v value.Value) (d time.Duration, valid bool) {
+	if v.Kind() != value.String {
+		return 0, v.Kind() == value.None
+	}
+	d, err := time.ParseDuration(v.Text())
+	return d, err == nil && d > 0
 }
 
 // Path returns the path that the spec was loaded from.

@@ -28,9 +28,6 @@ type Request struct {
 	MaxMemory int64
 	// Progress is never nil. It takes the number of states so far, and is cheap enough to call every thousand or so.
 	Progress func(states int64)
-	// Interlude, if not nil, is called by a long search each time that its effort has grown severalfold, and stops it
-	// by returning true. Effort is in about the cost of a step, and depends on neither time nor the workers.
-	Interlude func(effort int64) (stop bool)
 	// Gauge takes the engine's phase and effort. It may be nil.
 	Gauge *Gauge
 	// Stats, if not nil, adds to a named counter of what the engine's heuristics did.
@@ -74,7 +71,10 @@ type Outcome struct {
 	// Reason says what kept the engine from deciding. Beside a violation that is not the wanted one, it means that
 	// the wanted one has not been ruled out.
 	Reason string
-	States int64
+	// GaveUp says where and why a thread could not go on, if one could not, whatever else stopped the engine.
+	GaveUp string
+	// Runs counts random runs.
+	States, Runs int64
 }
 
 // Undecided is an outcome of Unknown.

@@ -15,6 +15,8 @@ type Findings struct {
 	settled bool
 	// limit is set once a limit has stopped some thread, so that what lies beyond is not known.
 	limit string
+	// ofAThread says that the limit is at a thread's step, and not on the size of a state.
+	ofAThread bool
 }
 
 // Settled reports whether the wanted violation, or a fault in the protocol's own code, has been found.
@@ -40,7 +42,7 @@ func (f *Findings) Add(v *model.Violation, at *machine.Node, schedule []model.St
 	case v.Verdict != protocol.Unknown:
 		f.best, f.found, f.settled = Outcome{Verdict: v.Verdict, Schedule: schedule}, true, f.settles(v)
 	case at != nil:
-		f.limit = At(at.Site(), v.Message)
+		f.limit, f.ofAThread = At(at.Site(), v.Message), true
 	default:
 		f.limit = v.Message
 	}
@@ -61,6 +63,8 @@ func (f *Findings) Cut(states int64, reason string) Outcome {
 	default:
 		outcome.Verdict = protocol.OK
 	}
-	outcome.States = states
+	if outcome.States = states; f.ofAThread {
+		outcome.GaveUp = f.limit
+	}
 	return outcome
 }

@@ -18,6 +18,9 @@ type phase struct {
 	done  atomic.Int64
 }
 
+// Hunting is the phase of an engine that has given up on OK, and only looks for a violation.
+const Hunting = "hunting"
+
 // eventsPerEffort is how many events of a recorded run cost as much as a step of a search.
 const eventsPerEffort = 4
 

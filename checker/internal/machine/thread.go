@@ -146,11 +146,14 @@ func (t Thread) NextRun(op *Op, value int64) (next Thread, last int64) {
 	return t.Next(protocol.Result{Value: value}), last
 }
 
+// Stopped is the message of every thread that moves after Program.Interrupt.
+const Stopped = "the check was stopped"
+
 // interrupted is the state of every thread that moves after Program.Interrupt.
 type interrupted struct{}
 
 func (interrupted) Op() protocol.Op {
-	return protocol.Op{Kind: ops.Fail, Failure: &protocol.Failure{Verdict: protocol.Unknown, Message: "the check was stopped"}}
+	return protocol.Op{Kind: ops.Fail, Failure: &protocol.Failure{Verdict: protocol.Unknown, Message: Stopped}}
 }
 
 func (i interrupted) Next(protocol.Result) protocol.State { return i }

@@ -27,7 +27,7 @@ func (h *hunter) done() bool { return h.findings.Settled() || h.ctx.Err() != nil
 
 // exploit tries the run as it is, then runs that each put off one of the gap's suspects.
 func (h *hunter) exploit(g *gap) {
-	h.gauge.Begin("hunting", 0)
+	h.gauge.Begin(engine.Hunting, 0)
 	h.try(h.run, append(slices.Clip(g.pair), g.returns...))
 	// A block may wait for one of its own rank that comes before it, or for its twin on a neighbour.
 	for _, backwards := range []func(int32) bool{func(int32) bool { return true }, func(pe int32) bool { return pe%2 == 1 }} {

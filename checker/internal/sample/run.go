@@ -24,6 +24,8 @@ type run struct {
 	onCell, onBar, onRank sleepers
 	// loops counts the times that a thread had to give way.
 	loops int64
+	// patience is how many of those it takes to look for a hang.
+	patience int64
 
 	taken  []model.Move
 	moves  []model.Move
@@ -33,13 +35,20 @@ type run struct {
 	result
 }
 
-func newRun(request engine.Request, number int64) *run {
+func newRun(program *machine.Program, request engine.Request, number int64) *run {
 	random := rand.New(rand.NewPCG(request.Seed, uint64(number)))
-	return &run{
-		state: model.New(request.Program), number: number, random: random,
-		strategy: strategyFor(number, random, request.Program.World.PEs),
+	r := &run{
+		state: model.New(program), number: number, random: random,
+		strategy: strategyFor(number, random, program.World.PEs),
 		onCell:   sleepers{}, onBar: sleepers{}, onRank: sleepers{}, findings: engine.Findings{Goal: request.Goal},
+		patience: 64,
 	}
+	r.state.Postponing(func(*machine.Node) bool { return r.strategy.postpones > 0 })
+	r.steps = 1 // so that even a program with nothing to do uses up the budget
+	for _, a := range r.state.Actors(nil) {
+		r.schedule(a)
+	}
+	return r
 }
 
 // longestRun cuts short a run that may never end. One run in 2^k may be 2^k times as long.
@@ -47,31 +56,32 @@ func (r *run) longestRun() int64 {
 	return 1 << (18 + min(bits.TrailingZeros64(uint64(r.number+1)), 8))
 }
 
-// play takes steps until the run ends, has the wanted violation, or has taken most steps.
-func (r *run) play(most int64, interrupted func() bool) result {
+// play takes steps until the run ends, has the wanted violation, or has taken most steps. After a pause it can be called again.
+func (r *run) play(most int64, paused func() bool) result {
 	most = min(most, r.longestRun())
-	patience := int64(64)
-	r.state.Postponing(func(*machine.Node) bool { return r.strategy.postpones > 0 })
-	r.steps = 1 // so that even a program with nothing to do uses up the budget
-	for _, a := range r.state.Actors(nil) {
-		r.schedule(a)
+	for !r.ended && !paused() {
+		r.ended = r.steps > most || !r.step() || r.findings.Settled()
 	}
-	for r.steps <= most && !r.findings.Settled() && !interrupted() {
-		if len(r.queue) == 0 && !r.scheduleStragglers() {
-			r.checkHang(0)
-			break
-		}
-		r.takeTurn()
-		if r.loops < patience+int64(r.state.Count(model.ThreadAgent)) {
-			continue
-		}
-		// Threads keep going round, by more than loads. That is stale values, a hang, or a wait that takes its time.
-		r.strategy.stale = 0
-		if patience *= 4; r.checkHang(int(patience)*64) || patience > 1<<12 && r.loops > r.steps/16 {
-			break
-		}
-	}
+	// An interrupt stops the threads, which is no true end.
+	r.settled = r.findings.Settled()
+	r.ended = r.settled || r.ended && !r.state.Program().Interrupted()
 	return r.result
+}
+
+// step takes one turn, and reports whether the run goes on.
+func (r *run) step() bool {
+	if len(r.queue) == 0 && !r.scheduleStragglers() {
+		r.checkHang(0)
+		return false
+	}
+	r.takeTurn()
+	if r.loops < r.patience+int64(r.state.Count(model.ThreadAgent)) {
+		return true
+	}
+	// Threads keep going round, by more than loads. That is stale values, a hang, or a wait that takes its time.
+	r.strategy.stale = 0
+	r.patience *= 4
+	return !r.checkHang(int(r.patience)*64) && (r.patience <= 1<<12 || r.loops <= r.steps/16)
 }
 
 // scheduleStragglers schedules whoever can move though nothing woke them, and reports whether there was anyone.
@@ -121,7 +131,7 @@ func (r *run) checkHang(budget int) bool {
 
 // report keeps a violation, if it is news. last is the move that it is, unless it is a hang.
 func (r *run) report(v *model.Violation, at *machine.Node, last ...model.Move) {
-	if !r.findings.IsNews(v) {
+	if !r.findings.IsNews(v) || r.state.Program().Interrupted() {
 		return
 	}
 	moves := slices.Concat(r.taken, last)

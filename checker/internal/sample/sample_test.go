@@ -1,15 +1,18 @@
 package sample_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/fencepost/fencepost/checker/internal/engine"
 	"github.com/fencepost/fencepost/checker/internal/enginetest"
+	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/sample"
 	"github.com/fencepost/fencepost/protocol"
 )
@@ -122,5 +125,37 @@ func TestAThreadThatSpinsAheadOfAPostponedAccessGoesOn(t *testing.T) {
 	outcome := enginetest.Run(t, sample.Run, enginetest.Compile(t, answerToAnAdd), engine.Request{MaxStates: 5_000})
 	if outcome.Verdict != protocol.Unknown || outcome.States != 5_000 {
 		t.Errorf("got %s after %d steps, want unknown after all 5,000", outcome.Verdict, outcome.States)
+	}
+}
+
+// pausing is a context that ends after it has been asked a few times.
+type pausing struct {
+	context.Context
+	left atomic.Int32
+}
+
+func (p *pausing) Err() error {
+	if p.left.Add(-1) < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestPausesAndFreshProgramsDoNotChangeTheOutcome(t *testing.T) {
+	p := enginetest.Compile(t, rareOrder)
+	want := enginetest.Run(t, sample.Run, p, engine.Request{})
+	campaign := sample.NewCampaign(engine.Request{Progress: func(int64) {}}, false)
+	var program *machine.Program
+	for turn := 0; !campaign.Over(); turn++ {
+		if turn%50 == 0 {
+			campaign.Forget()
+			program, _ = machine.New(p)
+		}
+		ctx := &pausing{Context: t.Context()}
+		ctx.left.Store(12)
+		campaign.Play(ctx, program, 1+turn%3)
+	}
+	if got := campaign.Outcome(nil); !want.Verdict.IsViolation() || !reflect.DeepEqual(got, want) {
+		t.Errorf("with pauses: %+v\nwithout: %+v", got, want)
 	}
 }

@@ -148,12 +148,8 @@ func (p *pass) pastLimit() string {
 		return tooMuchGrowth(p.program)
 	case p.findings.Limit() != "" && p.limitedAt == 0:
 		p.limitedAt = p.effort + 1
-	case p.limitedAt > 0 && p.effort > 2*p.limitedAt+firstInterlude: // OK is out of reach, and no violation has turned up
+	case p.limitedAt > 0 && p.effort > 2*p.limitedAt+effortPastLimit: // OK is out of reach, and no violation has turned up
 		return p.findings.Limit()
-	case request.Interlude != nil && p.effort > p.nextInterlude:
-		if p.nextInterlude = 4 * p.effort; request.Interlude(p.effort) {
-			return "another engine has settled it"
-		}
 	}
 	return ""
 }

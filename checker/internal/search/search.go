@@ -27,7 +27,7 @@ type searcher struct {
 	// misusesShared is as rules.unreduced.
 	misusesShared bool
 	// effort counts the steps of all passes, weighted by the size of their states.
-	effort, nextScouting, nextInterlude int64
+	effort, nextScouting int64
 	// muting is the most that has not led to a false alarm.
 	muting model.Muting
 	// scoutedToTheEnd is true once a random run has ended within its budget.
@@ -38,10 +38,10 @@ type searcher struct {
 	random    *rand.Rand
 }
 
-// The efforts at which a search first scouts again, and first has an interlude.
+// The effort at which a search first scouts again, and the least that it spends after a limit has stopped a thread.
 const (
-	secondScouting = 1 << 12
-	firstInterlude = 1 << 17
+	secondScouting  = 1 << 12
+	effortPastLimit = 1 << 17
 )
 
 // Run searches until it has found the wanted violation, or a pass shows that there is none.
@@ -57,7 +57,7 @@ func Run(ctx context.Context, request engine.Request) engine.Outcome {
 func newSearcher(request engine.Request) *searcher {
 	return &searcher{
 		request: request, findings: engine.Findings{Goal: request.Goal}, random: newScoutRandom(),
-		muting: model.MuteArrivals, nextScouting: secondScouting, nextInterlude: firstInterlude,
+		muting: model.MuteArrivals, nextScouting: secondScouting,
 	}
 }
 

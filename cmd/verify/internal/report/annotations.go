@@ -23,6 +23,9 @@ const maxAnnotations = 4
 func Annotations(w io.Writer, r *suite.Results, root string) error {
 	out := bufio.NewWriter(w)
 	for _, f := range findings(r) {
+		if f.level == "note" {
+			f.level = "notice"
+		}
 		if len(f.places) == 0 {
 			fmt.Fprintf(out, "::%s title=%s::%s\n", f.level, escapeProperty(f.rule), escapeData(f.message))
 		}

@@ -13,7 +13,7 @@ import (
 // A finding is something to show on a line of a pull request.
 type finding struct {
 	rule    string
-	level   string // "error" or "warning"
+	level   string // "error", "warning" or "note"
 	message string
 	// identity stays the same when lines move.
 	identity string
@@ -34,7 +34,7 @@ func placeAt(at counterexamples.Location, text string) place {
 	return place{file: at.File, line: at.Line, column: at.Column, text: text}
 }
 
-// findings lists the entries that did not pass, the errors and the warnings.
+// findings lists the entries that did not pass, the errors, the warnings and the hunts that found nothing.
 func findings(r *suite.Results) []finding {
 	var all []finding
 	for i := range r.Cases {
@@ -47,6 +47,13 @@ func findings(r *suite.Results) []finding {
 	}
 	for _, p := range r.Warnings {
 		all = append(all, problemFinding(ruleVacuous, "warning", p))
+	}
+	for i := range r.Cases {
+		if e := &r.Cases[i]; e.Hunted {
+			f := entryFinding(e)
+			f.rule, f.level, f.label = ruleHunted, "note", e.Name()+" ("+runs(e.Runs)+")"
+			all = append(all, f)
+		}
 	}
 	return foldLike(all)
 }

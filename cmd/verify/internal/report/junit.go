@@ -12,11 +12,13 @@ import (
 )
 
 type junitCounts struct {
-	Name     string  `xml:"name,attr"`
-	Tests    int     `xml:"tests,attr"`
-	Failures int     `xml:"failures,attr"`
-	Errors   int     `xml:"errors,attr"`
-	Time     seconds `xml:"time,attr"`
+	Name     string `xml:"name,attr"`
+	Tests    int    `xml:"tests,attr"`
+	Failures int    `xml:"failures,attr"`
+	Errors   int    `xml:"errors,attr"`
+	// Skipped counts the hunts that found nothing.
+	Skipped int     `xml:"skipped,attr,omitempty"`
+	Time    seconds `xml:"time,attr"`
 }
 
 type junitReport struct {
@@ -36,8 +38,13 @@ type junitCase struct {
 	File    string      `xml:"file,attr,omitempty"`
 	Line    int         `xml:"line,attr,omitempty"`
 	Time    seconds     `xml:"time,attr"`
+	Skipped *junitSkip  `xml:"skipped"`
 	Failure *junitFault `xml:"failure"`
 	Error   *junitFault `xml:"error"`
+}
+
+type junitSkip struct {
+	Message string `xml:"message,attr"`
 }
 
 type junitFault struct {
@@ -52,7 +59,7 @@ type seconds float64
 func (s seconds) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%.3f", float64(s)), nil }
 
 // JUnit writes a test suite for each file. A wrong verdict is a failure; an unknown one is an error, not a skip,
-// since it must not look like a pass.
+// since it must not look like a pass. A hunt that found nothing is a skip, which viewers count apart and do not fail.
 func JUnit(w io.Writer, r *suite.Results) error {
 	report := junitReport{junitCounts: junitCounts{Name: "verify"}}
 	suites := map[string]*junitSuite{}
@@ -80,7 +87,9 @@ func JUnit(w io.Writer, r *suite.Results) error {
 	for i := range r.Cases {
 		e := &r.Cases[i]
 		c := junitCase{Name: cmp.Or(e.Name(), e.File), File: e.File, Line: e.Line, Time: seconds(e.Seconds)}
-		if !e.Passed {
+		if e.Hunted {
+			c.Skipped = &junitSkip{Message: shell.Printable(e.Reason)}
+		} else if !e.Passed {
 			fault := &junitFault{Type: string(e.Verdict), Message: shell.Printable(headline(e)), Text: indent("", Text{}.details(e))}
 			if e.Failed() {
 				c.Failure = fault
@@ -109,6 +118,9 @@ func JUnit(w io.Writer, r *suite.Results) error {
 func (n *junitCounts) count(c junitCase) {
 	n.Tests++
 	n.Time += c.Time
+	if c.Skipped != nil {
+		n.Skipped++
+	}
 	if c.Failure != nil {
 		n.Failures++
 	}

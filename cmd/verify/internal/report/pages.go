@@ -33,6 +33,8 @@ func entryRow(e *suite.Entry) html.Row {
 		row.Grade = e.Grade.Summary
 	}
 	switch {
+	case e.Hunted:
+		row.Status = html.Hunted
 	case e.Passed:
 		row.Status = html.Passed
 	case e.Failed():

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -46,25 +47,48 @@ func (m *Meter) update(name string, p checker.Progress, now time.Time) {
 	defer m.mu.Unlock()
 	if m.width == nil {
 		if now.Sub(m.at) >= logInterval {
-			fmt.Fprintf(m.w, "still checking %s (%s, %s states, %s)\n",
-				shell.Printable(name), p.Engine, humanize.Comma(p.States), humanize.IBytes(uint64(p.Memory)))
+			fmt.Fprintf(m.w, "still checking %s (%s)\n", shell.Printable(name), describe(p, ", ", 0))
 			m.at = now
 		}
 		return
 	}
-	if name == m.name && p.Engine == m.last.Engine && p.States >= m.last.States {
+	if name == m.name {
 		elapsed := now.Sub(m.at)
 		if elapsed < progressInterval {
 			return
 		}
-		rate := float64(p.States-m.last.States) / elapsed.Seconds()
-		line := fmt.Sprintf("%s: %s states, %s/s, %s  %s",
-			p.Engine, humanize.Comma(p.States), humanize.Comma(int64(rate)), humanize.IBytes(uint64(p.Memory)), shell.Printable(name))
+		var rate int64
+		if p.Engine == m.last.Engine {
+			rate = int64(float64(p.States-m.last.States) / elapsed.Seconds())
+		}
+		line := describe(p, ": ", rate) + "  " + shell.Printable(name)
 		// A line that wrapped could not be erased.
 		fmt.Fprintf(m.w, "\r%.*s\x1b[K", max(m.width()-1, 1), line)
 		m.visible = true
 	}
 	m.name, m.last, m.at = name, p, now
+}
+
+// describe gives the engine and its phase, then the separator and the figures. rate is in states a second, if above 0.
+func describe(p checker.Progress, separator string, rate int64) string {
+	doing := string(p.Engine)
+	if p.Phase != "" {
+		doing = strings.TrimPrefix(doing+", "+p.Phase, ", ")
+	}
+	if p.Fraction > 0 {
+		doing += fmt.Sprintf(" at %d%%", int(100*p.Fraction))
+	}
+	var figures []string
+	if p.States > 0 {
+		figures = append(figures, humanize.Comma(p.States)+" states")
+	}
+	if rate > 0 {
+		figures = append(figures, humanize.Comma(rate)+"/s")
+	}
+	if p.Runs > 0 {
+		figures = append(figures, runs(p.Runs))
+	}
+	return doing + separator + strings.Join(append(figures, humanize.IBytes(uint64(p.Memory))), ", ")
 }
 
 // Print erases the meter's line, and writes text to w, which may be the same terminal.

@@ -52,8 +52,11 @@ func results(name string) *suite.Results {
 	raced.Defines, raced.Grade = map[string]string{"n": "2"}, &suite.Grade{Memory: "ptx", Also: []string{"sc"}, Summary: "also under sc"}
 	raced.Command, raced.Saved = "verify "+shell.Quote(file)+" -D n=2", "counterexamples/"+name+".json"
 	missed.Case, missed.Match, unknown.Reason = name+"_missed", name, "reached a limit in "+name
+	hunted := entry(25, protocol.OK, protocol.Unknown)
+	hunted.Case, hunted.Engine, hunted.Reason = name+"_hunted", checker.Sample, "hunted for 30s: sampled 1200 runs"
+	hunted.Passed, hunted.Hunted, hunted.Hunt, hunted.Runs = true, true, 30, 1200
 	return &suite.Results{
-		Cases: []suite.Entry{passed, expected, raced, missed, unknown}, Seconds: 1.5,
+		Cases: []suite.Entry{passed, expected, raced, missed, unknown, hunted}, Seconds: 1.5,
 		Errors:   []suite.Problem{{Message: "--case " + name + " matches no case"}, {File: file, Line: 3, Column: 5, Message: name, Case: name}},
 		Warnings: []suite.Problem{{File: file, Line: 9, Column: 5, Message: "no case reaches this " + name}},
 	}
@@ -130,7 +133,7 @@ func TestUsersTextStaysText(t *testing.T) {
 			Name string `xml:"name,attr"`
 		} `xml:"testsuite>testcase"`
 	}
-	if err := xml.Unmarshal([]byte(texts["report.xml"]), &junit); err != nil || len(junit.Cases) != 7 ||
+	if err := xml.Unmarshal([]byte(texts["report.xml"]), &junit); err != nil || len(junit.Cases) != 8 ||
 		junit.Cases[0].Name != shell.Printable(hostile)+"_ok" {
 		t.Errorf("the JUnit report reads back as %+v, %v", junit, err)
 	}
@@ -204,6 +207,18 @@ func TestMeterShowsOnlyLongChecksAndErasesItself(t *testing.T) {
 		t.Fatal(err)
 	}
 	if want := "\rsearch: 5,000 states, 2,000/s, 3.0 MiB  a name to\x1b[K\r\x1b[Kdone\n"; screen.String() != want {
+		t.Errorf("got  %q\nwant %q", &screen, want)
+	}
+}
+
+func TestMeterShowsThePhaseAndHowFarItHasCome(t *testing.T) {
+	var screen bytes.Buffer
+	meter, start := NewMeter(&screen, func() int { return 200 }), time.Now()
+	meter.update("ring", checker.Progress{Engine: checker.Search, Phase: "pass 1", States: 9000}, start)
+	meter.update("ring", checker.Progress{Engine: checker.Prove, Phase: "pass 2", Fraction: 0.379, States: 5000, Runs: 3}, start.Add(time.Second))
+	meter.update("ring", checker.Progress{Engine: checker.Prove, Phase: "minimizing the trace"}, start.Add(2*time.Second))
+	want := "\rprove, pass 2 at 37%: 5,000 states, 3 runs, 0 B  ring\x1b[K\rprove, minimizing the trace: 0 B  ring\x1b[K"
+	if screen.String() != want {
 		t.Errorf("got  %q\nwant %q", &screen, want)
 	}
 }

@@ -9,6 +9,7 @@ const (
 	ruleMissing = "missing-violation"
 	ruleError   = "spec-error"
 	ruleVacuous = "proves-nothing"
+	ruleHunted  = "hunted"
 )
 
 // rules describes each kind of finding to someone who meets it on a pull request, and has not read the manual.
@@ -69,5 +70,11 @@ var rules = []struct{ id, short, full, help, page string }{
 		"The checks pass without exercising this code, so their verdicts say nothing about it.",
 		"Add a case whose params reach it, or remove it.",
 		"cli",
+	},
+	{
+		ruleHunted, "A hunt found nothing",
+		"The case passes because random runs found no violation in the time that it gives them. A violation is not ruled out.",
+		"Nothing needs to be done. Keep a smaller case of the same protocol that is settled.",
+		"unknown",
 	},
 }

@@ -101,7 +101,8 @@ const (
 	maxSARIFSteps = 100_000
 )
 
-// SARIF writes a result for each case that did not pass, each error and each warning. Files are named from root.
+// SARIF writes a result for each case that did not pass, each error, each warning and each hunt that found nothing. Files
+// are named from root.
 func SARIF(w io.Writer, r *suite.Results, root, release string) error {
 	run := sarifRun{ColumnKind: "unicodeCodePoints", Results: []sarifResult{}}
 	run.Tool.Driver = sarifDriver{Name: "Fencepost", Version: release, URI: projectURI}

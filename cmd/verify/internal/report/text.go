@@ -44,14 +44,18 @@ func (t Text) paint(c color, text string) string {
 // Line returns an entry's line, with its newline.
 func (t Text) Line(e *suite.Entry) string {
 	mark := t.paint(green, "pass")
-	if e.Failed() {
+	if e.Hunted {
+		mark = t.paint(yellow, "hunt")
+	} else if e.Failed() {
 		mark = t.paint(red, "FAIL")
 	} else if !e.Passed {
 		mark = t.paint(yellow, "????")
 	}
 	cost := duration(e.Seconds)
 	// A violation may be met before any state is stored, so its count says nothing of the case's size.
-	if e.States > 0 && !e.Verdict.IsViolation() {
+	if e.Hunted {
+		cost = runs(e.Runs) + ", " + cost
+	} else if e.States > 0 && !e.Verdict.IsViolation() {
 		cost = humanize.Comma(e.States) + " " + english.PluralWord(int(e.States), "state", "") + ", " + cost
 	}
 	if e.Engine != "" {
@@ -113,6 +117,9 @@ func problemText(p suite.Problem) string {
 func summary(r *suite.Results) string {
 	tally := r.Tally()
 	text := english.Plural(len(r.Cases), "case", "") + ": " + humanize.Comma(int64(tally.Passed)) + " passed"
+	if tally.Hunted > 0 {
+		text += ", " + humanize.Comma(int64(tally.Hunted)) + " hunted in " + runs(tally.Runs)
+	}
 	for _, count := range []struct {
 		n                int
 		singular, plural string
@@ -133,11 +140,15 @@ func summary(r *suite.Results) string {
 	return text + " (" + duration(r.Seconds) + ")"
 }
 
+func runs(n int64) string { return humanize.Comma(n) + " " + english.PluralWord(int(n), "run", "") }
+
 func title(e *suite.Entry) string { return strings.TrimSuffix(e.File+" "+e.Name(), " ") }
 
 // outcome sets the verdict against what was expected.
 func outcome(e *suite.Entry) string {
 	switch {
+	case e.Hunted:
+		return string(e.Verdict) + ", nothing found"
 	case e.StillFails:
 		return string(e.Verdict) + ", still fails"
 	case e.Differs && !e.Verdict.IsViolation():
@@ -163,7 +174,7 @@ func expectation(e *suite.Entry) string {
 	return text
 }
 
-// headline says in one line why an entry did not pass.
+// headline says in one line why an entry did not pass, or how it was hunted.
 func headline(e *suite.Entry) string {
 	switch {
 	case e.Counterexample != nil:

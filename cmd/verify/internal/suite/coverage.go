@@ -70,8 +70,8 @@ func cover(ctx context.Context, plan Plan, checked []checkedJob, options checker
 }
 
 func unreachable(ctx context.Context, spec *star.Spec, jobs []checkedJob, options checker.Options) []Call {
-	// What a case that did not pass fails to reach is the least of its troubles.
-	if slices.ContainsFunc(jobs, func(job checkedJob) bool { return !job.entry.Passed }) {
+	// What a case that did not pass fails to reach is the least of its troubles, and a hunt may miss anything.
+	if slices.ContainsFunc(jobs, func(job checkedJob) bool { return !job.entry.Passed || job.entry.Hunted }) {
 		return nil
 	}
 	violating := map[int]bool{}

@@ -46,6 +46,7 @@ func (j Job) Entry() Entry {
 	return Entry{
 		File: j.Spec.Path(), Line: j.Case.Line, Case: j.Case.Name, Params: params, Defines: j.defines(),
 		Expect: j.Case.Expect, Match: j.Case.Match, Verdict: protocol.Unknown,
+		Hunt: j.Case.Hunt.Seconds(), Timeout: j.Case.Timeout.Seconds(),
 	}
 }
 

@@ -49,7 +49,7 @@ func newPart(plan Plan, options Options) *Part {
 }
 
 // Merge joins the JSON reports of a run's shards into the results of the whole run. Unless it has each shard once and
-// whole, it returns errors and no entries.
+// whole, it returns errors and no entries. The report of a replay or of histories is returned as it is.
 func Merge(paths []string) *Results {
 	files, problems := findJSON(paths)
 	shards := map[int]*Results{}
@@ -59,6 +59,10 @@ func Merge(paths []string) *Results {
 		r, err := readShard(file)
 		switch {
 		case err != nil:
+		case r.Part == nil && len(files) == 1 && len(problems) == 0:
+			return r
+		case r.Part == nil:
+			err = errors.New("a report of `verify replay` or `verify history` is whole, so merge takes it only alone")
 		case first != nil && r.Part.Shard.Count != first.Shard.Count:
 			err = fmt.Errorf("shard %s is mismatched with shard %s of %s", r.Part.Shard, first.Shard, fileOf[first.Shard.Index])
 		case first != nil && (r.Part.Fingerprint != first.Fingerprint || r.Part.Checks != first.Checks):
@@ -96,7 +100,7 @@ func missingShards(shards map[int]*Results, count int) Problem {
 	return Problem{Message: "missing shard " + strings.Join(missing, ", ")}
 }
 
-// readShard reads a report, and makes sure that it is the whole of a shard.
+// readShard reads a report, and makes sure that it is the whole of a shard, or of a command that has no shards.
 func readShard(file string) (*Results, error) {
 	text, err := textfile.Read(file, MaxReportSize)
 	if err != nil {
@@ -117,12 +121,40 @@ func readShard(file string) (*Results, error) {
 	switch err := json.Unmarshal([]byte(text), &r); {
 	case err != nil:
 		return nil, fmt.Errorf("the report is damaged: %w", err)
+	case r.Version == Version && r.isUnsharded():
+		return &r, r.validateUnsharded()
 	case r.Version != Version || r.Part == nil || !r.Part.Shard.valid():
 		return nil, errors.New("not a report that `verify --json` wrote")
 	case r.Interrupted:
 		return nil, fmt.Errorf("shard %s was interrupted, so its report is cut short", r.Part.Shard)
 	}
 	return &r, r.validate()
+}
+
+// isUnsharded reports whether the results are those of replay or history. Their entries, unlike a spec's, have no line.
+func (r *Results) isUnsharded() bool {
+	return r.Part == nil && len(r.Cases)+len(r.Errors) > 0 && !slices.ContainsFunc(r.Cases, func(e Entry) bool { return e.Line != 0 })
+}
+
+// validateUnsharded lets an entry pass with any verdict, as that of a fixed bug may.
+func (r *Results) validateUnsharded() error {
+	for i := range r.Cases {
+		if e := &r.Cases[i]; !e.hasSoundVerdict() || e.Hunted {
+			return e.damaged()
+		}
+	}
+	return nil
+}
+
+func (e *Entry) hasSoundVerdict() bool {
+	if e.Verdict.IsViolation() {
+		return e.Counterexample != nil
+	}
+	return e.Counterexample == nil && (e.Verdict == protocol.OK || e.Verdict == protocol.Unknown)
+}
+
+func (e *Entry) damaged() error {
+	return fmt.Errorf("the report is damaged at case %s of %s", e.Name(), e.File)
 }
 
 func (r *Results) validate() error {
@@ -136,14 +168,20 @@ func (r *Results) validate() error {
 	seen := map[[2]string]bool{}
 	for i := range r.Cases {
 		e := &r.Cases[i]
-		known := e.Verdict == protocol.OK || e.Verdict == protocol.Unknown || e.Verdict.IsViolation()
 		key := [2]string{e.File, e.Name()}
-		if !known || seen[key] || e.Passed && !slices.Contains(e.Expect, e.Verdict) || e.Verdict.IsViolation() != (e.Counterexample != nil) {
-			return fmt.Errorf("the report is damaged at case %s of %s", e.Name(), e.File)
+		if !e.hasSoundVerdict() || seen[key] || !e.mayPassAsItSays() {
+			return e.damaged()
 		}
 		seen[key] = true
 	}
 	return nil
+}
+
+func (e *Entry) mayPassAsItSays() bool {
+	if e.Hunted {
+		return e.Passed && e.Verdict == protocol.Unknown && e.Hunt > 0 && e.Runs >= 0 && slices.Contains(e.Expect, protocol.OK)
+	}
+	return !e.Passed || slices.Contains(e.Expect, e.Verdict)
 }
 
 // join deals the shards' entries back into the order of a single run.

@@ -11,14 +11,14 @@ type modelUse uint8
 const (
 	modelUntried modelUse = iota // there is no model, or another violation came first
 	modelIdle                    // the case is ok, and the model has judged nothing
-	modelUsed                    // or may be, since the case did not pass
+	modelUsed                    // or may be, since the case did not pass, or was only hunted
 )
 
 func useOfModel(p *protocol.Protocol, result checker.Result) modelUse {
 	switch {
 	case p.Object == nil:
 		return modelUntried
-	case result.Judged || !result.Passed:
+	case result.Judged || !result.Passed || result.Hunted:
 		return modelUsed
 	case result.Verdict == protocol.OK:
 		return modelIdle

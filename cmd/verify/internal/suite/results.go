@@ -45,6 +45,12 @@ type Entry struct {
 	Engine  checker.Engine     `json:"engine"`
 	States  int64              `json:"states"`
 	Seconds float64            `json:"seconds"`
+	// Hunt and Timeout are the seconds that the case declares.
+	Hunt    float64 `json:"hunt,omitempty"`
+	Timeout float64 `json:"timeout,omitempty"`
+	// Hunted marks a case that passed only because its hunt found nothing. Runs counts the random runs that were made.
+	Hunted bool  `json:"hunted,omitempty"`
+	Runs   int64 `json:"runs,omitempty"`
 	// Stats has the counters of the engines' heuristics, if they were asked for.
 	Stats map[string]int64 `json:"stats,omitempty"`
 
@@ -121,14 +127,20 @@ func distinct(problems []Problem) []Problem {
 	return slices.CompactFunc(problems, func(a, b Problem) bool { return compare(a, b) == 0 })
 }
 
-// Tally counts entries by outcome.
-type Tally struct{ Passed, Failed, Unknown int }
+// Tally counts entries by outcome. Passed leaves out the hunted, and Runs adds up theirs.
+type Tally struct {
+	Passed, Hunted, Failed, Unknown int
+	Runs                            int64
+}
 
 // Tally counts the entries.
 func (r *Results) Tally() Tally {
 	var t Tally
 	for i := range r.Cases {
 		switch e := &r.Cases[i]; {
+		case e.Hunted:
+			t.Hunted++
+			t.Runs += e.Runs
 		case e.Passed:
 			t.Passed++
 		case e.Failed():

@@ -115,6 +115,7 @@ func check(ctx context.Context, job Job, options Options, model *modelUse) (entr
 	}
 	own := options.Check
 	own.Expect, own.Match = job.Case.Expect, job.Case.Match
+	own.Hunt, own.Timeout = job.Case.Hunt, job.Case.TimeoutWithin(own.Timeout)
 	if options.Stats {
 		entry.Stats = map[string]int64{}
 		own.Stats = func(name string, n int64) { entry.Stats[name] += n }
@@ -130,7 +131,8 @@ func check(ctx context.Context, job Job, options Options, model *modelUse) (entr
 	elapsed := time.Since(start)
 	entry.Verdict, entry.Passed, entry.Reason = result.Verdict, result.Passed, result.Reason
 	entry.Engine, entry.States, entry.Seconds = result.Engine, result.States, elapsed.Seconds()
-	entry.Counterexample = result.Trace
+	entry.Counterexample, entry.Runs = result.Trace, result.Runs
+	entry.Hunted = result.Passed && result.Verdict == protocol.Unknown
 	if result.Trace != nil || !entry.Passed {
 		entry.Command = job.command(options.Check)
 	}

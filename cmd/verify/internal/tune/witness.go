@@ -63,7 +63,7 @@ func (g *group) summon(ctx context.Context, options Options, unedited checker.Op
 		switch verdict := s.checked.Verdict; {
 		case verdict == protocol.OK:
 			j.ok, okJobs = append(j.ok, &witness{question: s.question}), append(okJobs, s.Job)
-		case s.checked.Passed:
+		case s.checked.Passed && !s.checked.Hunted:
 			j.rest = append(j.rest, &witness{question: &question{Job: s.Job, seek: s.Case.Expect, match: s.Case.Match}})
 		case !expectsOK(s.Job):
 			continue

@@ -24,11 +24,12 @@ const (
 	Failed  Status = "failed"
 	Unknown Status = "unknown"
 	Warning Status = "warning"
+	Hunted  Status = "hunted"
 	Passed  Status = "passed"
 )
 
 // byUrgency is the order of the index.
-var byUrgency = []Status{Error, Failed, Unknown, Warning, Passed}
+var byUrgency = []Status{Error, Failed, Unknown, Warning, Hunted, Passed}
 
 // Row is a case, an error or a warning. One with a Trace has a page of its own.
 type Row struct {

@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<testsuites name="verify" tests="7" failures="2" errors="3" time="1.250">
-  <testsuite name="specs/data.star" tests="6" failures="2" errors="2" time="1.250">
+<testsuites name="verify" tests="8" failures="2" errors="3" skipped="1" time="1.500">
+  <testsuite name="specs/data.star" tests="7" failures="2" errors="2" skipped="1" time="1.500">
     <testcase name="data_ok" classname="specs/data.star" file="specs/data.star" line="20" time="0.250"></testcase>
     <testcase name="data_race" classname="specs/data.star" file="specs/data.star" line="21" time="0.250"></testcase>
     <testcase name="data_race n=2" classname="specs/data.star" file="specs/data.star" line="22" time="0.250">
@@ -26,6 +26,9 @@ verify specs/data.star -D n=2
     <testcase name="data_unknown" classname="specs/data.star" file="specs/data.star" line="24" time="0.250">
       <error type="unknown" message="unknown: reached a limit in data"><![CDATA[unknown: reached a limit in data
 ]]></error>
+    </testcase>
+    <testcase name="data_hunted" classname="specs/data.star" file="specs/data.star" line="25" time="0.250">
+      <skipped message="hunted for 30s: sampled 1200 runs"></skipped>
     </testcase>
     <testcase name="error specs/data.star:3:5" classname="specs/data.star" file="specs/data.star" line="3" time="0.000">
       <error type="error" message="data (in case data)"><![CDATA[specs/data.star:3:5: error: data (in case data)
