@@ -9,6 +9,7 @@ import (
 
 	"github.com/fencepost/fencepost/protocol"
 	"github.com/fencepost/fencepost/protocol/internal/heap"
+	"github.com/fencepost/fencepost/protocol/internal/ptx/names"
 	"github.com/fencepost/fencepost/protocol/internal/ptx/parse"
 )
 
@@ -95,7 +96,7 @@ func (a Array) appendTo(bytes []byte, l layout) (_ []byte, align int64, err erro
 // parameters returns the bytes of a launch's arguments, for a thread of rank pe.
 func (k *Kernel) parameters(args []Argument, pe int) (string, error) {
 	params := k.Entry.Params
-	switch required := len(params) - k.scratchPointers(); {
+	switch required := len(params) - ScratchPointers(k.Entry); {
 	case len(args) < required:
 		return "", fmt.Errorf("%s takes %s and is given %d: %s has none", k.Name, arguments(required), len(args), k.Describe(len(args)))
 	case len(args) > len(params):
@@ -139,14 +140,14 @@ func (k *Kernel) Describe(i int) string {
 	return fmt.Sprintf("parameter %d (%s, of type %s)", i, k.Entry.Params[i].Name, k.types[i])
 }
 
-// scratchPointers counts the parameters that Triton may have appended. Its entries have plain names, require a size
+// ScratchPointers counts the parameters that Triton may have appended. Its entries have plain names, require a size
 // of block, and mark their pointers; nvcc's do not do all three.
-func (k *Kernel) scratchPointers() (count int) {
+func ScratchPointers(entry *parse.Function) (count int) {
 	const most = 2
-	if k.Entry.RequiredThreads == [3]int{} || k.Name != k.Entry.Name {
+	if entry.RequiredThreads == [3]int{} || names.Readable(entry.Name) != entry.Name {
 		return 0
 	}
-	for _, param := range slices.Backward(k.Entry.Params) {
+	for _, param := range slices.Backward(entry.Params) {
 		if !param.Pointer || count == most {
 			break
 		}
