@@ -21,6 +21,8 @@ type Row struct {
 	Traits
 	// Combine gives a cell's new value, where Modify is Or or Other. less orders two values of the cell.
 	Combine func(old, operand int64, less func(a, b int64) bool) int64
+	// Commutes is true if any two such updates leave the same value in either order.
+	Commutes bool
 }
 
 // Traits is what an operation does.

@@ -132,11 +132,11 @@ var Table = [256]Row{
 	AtomicStore: row("atomic_store", Traits{Family: Word, Modify: Set}, cell, value).ordered("RELAXED", "RELEASE"),
 	AtomicAdd:   update("atomic_add", Add, cell, value),
 	AtomicSwap:  update("atomic_swap", Set, cell, value),
-	AtomicMax:   combine("atomic_max", Other, larger),
+	AtomicMax:   combine("atomic_max", Other, larger).commuting(),
 	AtomicOr:    combine("atomic_or", Or, func(old, operand int64, _ order) int64 { return old | operand }),
-	AtomicAnd:   combine("atomic_and", Other, func(old, operand int64, _ order) int64 { return old & operand }),
-	AtomicMin:   combine("atomic_min", Other, smaller),
-	AtomicXor:   combine("atomic_xor", Other, func(old, operand int64, _ order) int64 { return old ^ operand }),
+	AtomicAnd:   combine("atomic_and", Other, func(old, operand int64, _ order) int64 { return old & operand }).commuting(),
+	AtomicMin:   combine("atomic_min", Other, smaller).commuting(),
+	AtomicXor:   combine("atomic_xor", Other, func(old, operand int64, _ order) int64 { return old ^ operand }).commuting(),
 	AtomicCAS:   update("atomic_cas", CompareAndSet, cell, expected, value),
 	MemoryFence: row("memory_fence", Traits{Family: Ordering}).ordered("ACQUIRE", "RELEASE", "ACQ_REL", "SC"),
 
@@ -254,6 +254,11 @@ func row(name string, traits Traits, operands ...Operand) Row {
 
 func (r Row) at(where Where) Row {
 	r.Where = where
+	return r
+}
+
+func (r Row) commuting() Row {
+	r.Commutes = true
 	return r
 }
 

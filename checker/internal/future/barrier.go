@@ -35,7 +35,7 @@ func (g *Graph) findBarriers() {
 
 func suitsBarrier(p *Point, total int64, shared bool) bool {
 	op := &p.Node.Op
-	if !op.IsAtomic() || total < op.Cell.Initial || op.Cell.Wrap(total) != total {
+	if !op.IsAtomic() || op.Cell.IsOpaque(op.Cell.Initial) || total < op.Cell.Initial || op.Cell.Wrap(total) != total {
 		return false
 	}
 	next, last := p.Node.Thread.NextRun(op, op.Cell.Initial)

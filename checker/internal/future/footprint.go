@@ -62,6 +62,8 @@ const (
 	// Watch is a wait or a test on an mbarrier, and Drain a wait for groups of copies.
 	Watch
 	Drain
+	// InvariantRead is a read that goes by what its thread knew at its start (X5).
+	InvariantRead
 	// strange is an operation that the reductions have not been told of.
 	strange
 )
@@ -76,6 +78,8 @@ type Footprint struct {
 	Reads, Writes Set
 	// Asynchronous holds the regions that are read or written through that proxy.
 	Asynchronous Set
+	// Invariant holds those that get an InvariantRead.
+	Invariant Set
 	// Stores tells writes to flags apart by value, for an Await.
 	Stores Set
 }
@@ -93,13 +97,16 @@ func (f *Footprint) Add(other *Footprint) {
 	f.Reads.Add(other.Reads)
 	f.Writes.Add(other.Writes)
 	f.Asynchronous.Add(other.Asynchronous)
+	f.Invariant.Add(other.Invariant)
 	f.Stores.Add(other.Stores)
 }
 
 func (g *Graph) addOwn(f *Footprint, op *machine.Op) {
 	f.Uses |= usesOf(op)
 	if op.Read.Len > 0 {
-		f.Reads.insert(g.regionIDs[op.Read])
+		if f.Reads.insert(g.regionIDs[op.Read]); op.Invariant {
+			f.Invariant.insert(g.regionIDs[op.Read])
+		}
 	}
 	if op.Write.Len > 0 {
 		f.Writes.insert(g.regionIDs[op.Write])
@@ -143,7 +150,7 @@ func usesOf(op *machine.Op) Uses {
 	case ops.Failure, ops.Meeting:
 		return when(op.Among != ops.WholeBlock, Stalls)
 	case ops.Access, ops.Async:
-		return remote
+		return remote | when(op.Invariant, InvariantRead)
 	case ops.Word:
 		return remote | when(op.IsAtomic() && op.Modify != ops.Keep && !op.Plain && (!op.Releases() || op.Scope != protocol.Sys), WeakWrite)
 	case ops.Ordering:

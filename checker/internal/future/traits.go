@@ -42,7 +42,7 @@ type Traits struct {
 
 // CellTraits says how a cell is used.
 type CellTraits struct {
-	// Delicate is true if an access to the cell may be a race or a misuse (F7, T10, M1, M2, S1).
+	// Delicate is true if an access to the cell may be a race or a misuse (F7, T10, M1, M2, S1, X6).
 	Delicate bool
 	// Scoped is true if it has accesses narrower than SYS.
 	Scoped bool
@@ -87,6 +87,8 @@ type cellUse struct {
 	signalWait, plainWait         bool
 	// ownLoad is a thread's access other than a library load.
 	ownLoad, libraryLoad bool
+	// opaque is true if it may come to hold such a value, and racesOnOpaque if a load then must have no choice (X6).
+	opaque, racesOnOpaque bool
 }
 
 type gpuSide struct {
@@ -109,11 +111,12 @@ func (u *cellUse) add(op *machine.Op, place *machine.Place, signal, writes bool)
 	u.plainWait = u.plainWait || op.Pairs == ops.WithOtherWrites
 	u.ownLoad = u.ownLoad || op.IsAtomic() && !op.Library
 	u.libraryLoad = u.libraryLoad || op.Library
+	u.racesOnOpaque = u.racesOnOpaque || op.RacesOnOpaque()
 }
 
 func (u *cellUse) delicate(world protocol.World) bool {
 	outOfScope := u.plain || u.narrowest >= protocol.Cluster || u.narrowest == protocol.GPU && u.mixed
-	return u.written && outOfScope || u.threadUpdated && u.nicUpdated ||
+	return u.written && (outOfScope || u.opaque && u.racesOnOpaque && world.Memory != protocol.Sequential) || u.threadUpdated && u.nicUpdated ||
 		u.signalWait && u.otherwiseWritten || u.plainWait && u.signalled && !world.LoosePairing
 }
 
@@ -168,6 +171,7 @@ func (g *Graph) noteOperation(point *Point, uses []cellUse) {
 	}
 	note := func(cell *machine.Cell, signal, writes bool) {
 		uses[cell.ID].add(op, place, signal, writes)
+		uses[cell.ID].opaque = uses[cell.ID].opaque || cell.IsOpaque(cell.Initial) || cell.IsOpaque(op.Value) || len(op.Cells) > 0
 		traits := &g.cells[cell.ID]
 		traits.Rewritten = traits.Rewritten || writes && repeats
 		switch adds := op.Family == ops.Async && op.Modify == ops.Add && op.Value >= 0 && !slices.Contains(op.Cells, cell); {

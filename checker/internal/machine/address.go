@@ -40,6 +40,9 @@ func (c *Copy) Initial(index int64) int64 {
 	return c.init[index]
 }
 
+// Declared returns the array's place in the protocol, which tells arrays of one name apart.
+func (c *Copy) Declared() int { return c.declared }
+
 // Uniform reports whether all the cells start with the same value.
 func (c *Copy) Uniform() bool { return len(c.init) <= 1 }
 
@@ -94,13 +97,31 @@ func (s Span) Overlaps(other Span) bool {
 // Name spells the range as a spec would, without its rank.
 func (s Span) Name() string {
 	array := s.Copy.Array
+	start, end, whole := s.Elements()
 	switch {
-	case s.Len == 1 && array.Size == 1:
+	case !whole && end-start == 1:
+		return fmt.Sprintf("%s[byte %d]", array.Name, start)
+	case !whole:
+		return fmt.Sprintf("%s[bytes %d:%d]", array.Name, start, end)
+	case end-start == 1 && s.Len == array.Size:
 		return array.Name
-	case s.Len == 1:
-		return fmt.Sprintf("%s[%d]", array.Name, s.Start)
+	case end-start == 1:
+		return fmt.Sprintf("%s[%d]", array.Name, start)
 	}
-	return fmt.Sprintf("%s[%d:%d]", array.Name, s.Start, s.End())
+	return fmt.Sprintf("%s[%d:%d]", array.Name, start, end)
+}
+
+// Elements returns the range as the user counts it: in a tensor's elements if it is whole ones, and otherwise in bytes.
+func (s Span) Elements() (start, end int64, whole bool) {
+	element := s.Copy.Array.Element
+	if element == nil {
+		return s.Start, s.End(), true
+	}
+	start, end = s.Start*int64(element.CellBytes), s.End()*int64(element.CellBytes)
+	if size := int64(element.Bytes); element.Type != "" && size > 0 && start%size == 0 && end%size == 0 {
+		return start / size, end / size, true
+	}
+	return start, end, false
 }
 
 // String names the range and its rank.

@@ -55,6 +55,9 @@ func (d Data) Values() []int64 {
 
 // ResultOf returns the result of an access that has read some data and writes nothing.
 func (op *Op) ResultOf(read Data) protocol.Result {
+	if op.Result == ops.Nothing {
+		return protocol.Result{}
+	}
 	if op.Result == ops.Number {
 		return protocol.Result{Value: read[0].Value}
 	}

@@ -59,6 +59,9 @@ func (l *lowering) lower() {
 		}
 		l.out.PE, l.out.QP, l.out.Context = l.rank(int64(l.in.PE.Value)), l.in.QP, l.in.Context
 	}
+	if row.Combines || l.in.Combiner != nil {
+		l.combiner()
+	}
 	switch row.Family {
 	case ops.Exit:
 		if l.thread.calling {
@@ -98,6 +101,22 @@ func (l *lowering) lower() {
 			l.misuse("no such space")
 		}
 	}
+	if l.out.Cell != nil {
+		l.operands()
+	}
+}
+
+// combiner takes the call's function, if it is one of those that have a use for it.
+func (l *lowering) combiner() {
+	switch out := &l.out; {
+	case !out.Combines && !out.Reduces && !out.IsBlind():
+	case l.in.Combiner == nil || l.in.Combiner.Apply == nil:
+		l.misuse("it has no function to combine with")
+	case out.Reduces:
+		out.Combiner = l.in.Combiner
+	default:
+		out.Combiner, out.Modify = l.in.Combiner, ops.Other
+	}
 }
 
 func (l *lowering) access() {
@@ -119,6 +138,10 @@ func (l *lowering) plain() {
 	switch {
 	case out.Asynchronous:
 		from = l.buffer(l.ownShared(in.Target))
+	case out.Invariant:
+		if from = l.buffer(l.mapped(in.Target)); from.In() != nil {
+			l.misuse(from.Name() + " is shared memory, where global memory is needed")
+		}
 	case !out.Writes:
 		from = l.mapped(in.Target)
 	case l.row.Takes(ops.Origin):

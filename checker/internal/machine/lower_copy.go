@@ -34,8 +34,10 @@ func (l *lowering) mbarrier() {
 	if out.Act == ops.PublishesInits {
 		return
 	}
-	l.bar(in.Target, out.Act == ops.Initializes || out.Act == ops.Watches)
+	l.bar(in.Target, out.Act != ops.Arrives && out.Act != ops.Expects)
 	switch {
+	case out.Act == ops.Invalidates && l.failure == nil && out.Bar.Count > 0:
+		l.misuse(out.Bar.Span().Name() + " is declared with a count, so it has no init to undo")
 	case l.row.Takes(ops.Count) && in.Value < 1:
 		l.misuse(fmt.Sprintf("the count is %d, and must be at least 1 (M5)", in.Value))
 	case in.Second < 0:
@@ -67,26 +69,39 @@ func (l *lowering) copying() {
 		}
 		return
 	}
-	dest, source := l.mapped(in.Target), l.buffer(l.mapped(in.Source))
+	var dest, source Span
+	if out.Tiled {
+		dest, source = l.tile()
+	} else {
+		dest, source = l.mapped(in.Target), l.buffer(l.mapped(in.Source))
+	}
 	if in.Signal.Array != nil {
 		l.bar(in.Signal, false)
 		l.limit("cells", dest.Len, mostExpected)
 	}
-	if l.sameSize(dest.Len, source.Len); l.failure != nil {
+	if !out.Tiled {
+		l.sameSize(dest.Len, source.Len)
+	}
+	if l.failure != nil {
 		return
 	}
 	if fault := l.faultOfDirection(dest.In(), source.In()); fault != "" {
 		l.misuse(fault + " (M5)")
 	}
-	if out.Read = source; !out.Reduces {
+	if out.Read = source; dest.Copy == nil { // a tile that lies wholly outside its tensor
+		return
+	}
+	if !out.Reduces {
 		out.Write = l.buffer(dest)
 		return
 	}
 	if !dest.Copy.Array.Flags {
 		l.refuseBuffer(dest)
 	}
-	if l.limit("cells of flags", dest.Len, MaxCellsAtOnce); l.failure == nil {
-		out.Cells = l.cellsOf(dest)
+	for part := range out.Tile.targetsIn(dest) {
+		if l.limit("cells of flags", int64(len(out.Cells))+part.Len, MaxCellsAtOnce); l.failure == nil {
+			out.Cells = append(out.Cells, l.cellsOf(part)...)
+		}
 	}
 }
 

@@ -70,8 +70,16 @@ func (l *lowering) meeting() {
 	out, place := &l.out, l.thread.place
 	switch out.Among {
 	case ops.WholeBlock:
+		if out.Gathers {
+			out.Value, out.Fill = 0, l.in.Second
+		}
 		out.Second = int64(place.Threads)
-	case ops.SomeOfBlock:
+	case ops.SomeOfBlock, ops.Warpgroup:
+		if out.Gathers && len(l.in.Values) != 1 {
+			l.misuse("it needs one value to contribute")
+		} else if out.Gathers {
+			out.Fill = l.in.Values[0]
+		}
 		if out.Second < 1 || out.Second > int64(place.Threads) {
 			l.misuse(fmt.Sprintf("a count of %d is outside 1 to %d, the block's size (K5)", out.Second, place.Threads))
 		}
@@ -161,7 +169,11 @@ func (op *Op) WarpResult(members []*Op) (values []int64) {
 	}
 	values = []int64{}
 	for lane := 0; lane < len(members) && op.Result == ops.List; lane++ {
-		if members[lane] != nil && members[lane].Value != 0 {
+		switch {
+		case members[lane] == nil:
+		case op.Gathers:
+			values = append(values, int64(lane), members[lane].Value)
+		case members[lane].Value != 0:
 			values = append(values, int64(lane))
 		}
 	}

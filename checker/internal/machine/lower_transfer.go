@@ -17,7 +17,7 @@ func (l *lowering) transfer() {
 	if l.out.Signals {
 		l.signal()
 	}
-	l.out.Overtakable = l.out.Modify == ops.Add && !l.row.Takes(ops.Data) && l.program.World.Memory == protocol.PTX
+	l.out.Overtakable = l.out.Updates() && !l.row.Takes(ops.Data) && l.program.World.Memory == protocol.PTX
 }
 
 func (l *lowering) payload() {

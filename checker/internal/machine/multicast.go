@@ -65,7 +65,7 @@ func (l *lowering) multicastBuffer(span Span) {
 	in, out := &l.in, &l.out
 	switch {
 	case l.failure != nil:
-	case out.Modify == ops.Add:
+	case out.Updates():
 		l.refuseBuffer(span)
 	case in.Order != protocol.Relaxed:
 		l.misuse("on a buffer the order must be RELAXED (N1)")
@@ -93,7 +93,7 @@ func (t Thread) nextOfMulticast(result int64) (next Thread, whole protocol.Resul
 		gathered = []int64{0}
 	}
 	if l.row.Result == ops.Number {
-		gathered[0] = WidthOf(written.Target.Array).Wrap(gathered[0] + result)
+		gathered[0] = WidthOf(written.Target.Array).Sum(gathered[0], result)
 	}
 	if t.part++; l.out.Cell != nil {
 		t.part, gathered = 0, append(gathered, int64(l.out.Cell.Copy.PE))

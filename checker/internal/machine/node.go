@@ -65,12 +65,32 @@ func (n *Node) Next(value int64) *Node { return n.follow(outcome{value: value}) 
 // NextAll is Thread.Next for a result that is a list.
 func (n *Node) NextAll(values []int64) *Node { return n.follow(outcome{values: packValues(values...)}) }
 
-func (n *Node) follow(result outcome) *Node {
+// List is a result that many threads get, in a form that their transitions can share.
+type List struct {
+	values []int64
+	packed string
+}
+
+// NewList makes a List of values that never change.
+func NewList(values []int64) List { return List{values, packValues(values...)} }
+
+// NextList is NextAll for a List.
+func (n *Node) NextList(list List) *Node {
+	return n.followWith(outcome{values: list.packed}, list.values)
+}
+
+func (n *Node) follow(result outcome) *Node { return n.followWith(result, nil) }
+
+// followWith is given the result's list, if the caller has it unpacked.
+func (n *Node) followWith(result outcome, values []int64) *Node {
 	head := n.edges.Load()
 	if to := head.find(result); to != nil {
 		return to
 	}
-	to := n.Thread.Next(protocol.Result{Value: result.value, Values: unpackValues(result.values)}).Node()
+	if values == nil {
+		values = unpackValues(result.values)
+	}
+	to := n.Thread.Next(protocol.Result{Value: result.value, Values: values}).Node()
 	for !n.edges.CompareAndSwap(head, head.prepend(result, to)) {
 		if head = n.edges.Load(); head.find(result) != nil {
 			return to

@@ -18,12 +18,15 @@ import (
 //   - Async starts a transfer to PE on QP. That reads Read (the thread does, at the call, unless Late), writes that or
 //     Values or Fill to Write or Cells, and then applies Modify to Cell. Each part may be missing.
 //   - Meeting: Second arrivals fill it, and Value tells it from others of its group. In a warp, Lanes meet, and
-//     Fill is the warp's number, and Value and Second are the operands.
+//     Fill is the warp's number, and Value and Second are the operands. In a block, Fill is what the thread
+//     contributes if it Gathers.
 //   - Task: Launch, or the streams or the handle in Value and Second.
 //   - Mbarrier acts on Bar. Value is a count or a parity, and Second the cells to expect.
 //   - Copying issues a copy from Read to Write or Cells, which pays Bar if there is one. Otherwise Value is the
 //     groups that may stay pending, and Second is 1 to wait for reads only.
 //   - ProxyFence: Space.
+//
+// With a Tile, Read and Write are only the hulls of what a copy accesses, and Value is what it pays.
 type Op struct {
 	scalars
 	Values []int64
@@ -45,6 +48,12 @@ type scalars struct {
 	Postponable bool
 	// Overtakable is true of an add that a queue pair orders only before reads (T5).
 	Overtakable bool
+	// Unused is true of a read-modify-write whose result makes no difference to its thread.
+	Unused bool
+	// KeepsBlock is true of a copy that its block's shared memory is sure to outlast (X13).
+	KeepsBlock bool
+	// FeedsWarpgroup is true of a copy whose write a read ByWarpgroup needs no proxy fence for (X13).
+	FeedsWarpgroup bool
 
 	PE      int32
 	QP      protocol.Optional
@@ -55,12 +64,14 @@ type scalars struct {
 	Read, Write   Span
 	Fill          int64
 
-	Lanes   uint64
-	Bar     *Mbarrier
-	Team    *Team
-	Launch  *Launch
-	Call    *Call
-	Failure *protocol.Failure
+	Combiner *protocol.Combiner
+	Tile     *Tile
+	Lanes    uint64
+	Bar      *Mbarrier
+	Team     *Team
+	Launch   *Launch
+	Call     *Call
+	Failure  *protocol.Failure
 }
 
 // Equal reports whether two operations have the same effect.
@@ -86,7 +97,7 @@ func (v Venue) Warp() int { return int(v.ID >> 8) }
 func (op *Op) Venue(block, kernel int32) Venue {
 	venue := Venue{Among: op.Among, ID: op.Value}
 	switch op.Among {
-	case ops.WholeBlock, ops.SomeOfBlock:
+	case ops.WholeBlock, ops.SomeOfBlock, ops.Warpgroup:
 		venue.Owner = block
 	case ops.Warp:
 		venue.Owner, venue.ID, venue.Lanes = block, op.Fill<<8|int64(op.Kind), op.Lanes
@@ -112,7 +123,7 @@ func (op *Op) OnlyReads() bool { return op.Gets || op.IsLoad() }
 func (op *Op) IsSendFence() bool { return op.Marks && op.QP.Set }
 
 // IsBlind reports whether the operation is a read-modify-write that takes in nothing, and returns nothing (N1).
-func (op *Op) IsBlind() bool { return op.Multicast && op.Modify == ops.Add }
+func (op *Op) IsBlind() bool { return op.Multicast && op.Updates() }
 
 // IsCopy reports whether the operation issues a copy.
 func (op *Op) IsCopy() bool { return op.Act == ops.Issues }
@@ -149,16 +160,24 @@ func (op *Op) Touches(cell *Cell) bool { return op.Cell == cell || slices.Contai
 
 // Apply returns the value that the operation leaves in its cell, and whether that counts as a write (F3, T7).
 func (op *Op) Apply(old int64) (value int64, writes bool) {
-	value = old
+	if op.Modify == ops.Keep {
+		return old, false
+	}
+	if op.Cell.IsOpaque(old) || op.Cell.IsOpaque(op.Value) {
+		return op.applyOpaque(old)
+	}
 	switch op.Modify {
 	case ops.Keep:
-		return old, false
 	case ops.Set:
 		value = op.Value
 	case ops.Add:
 		value = op.Cell.Wrap(old + op.Value)
 	case ops.Or, ops.Other:
-		value = op.Cell.Wrap(op.Kind.Row().Combine(old, op.Value, op.Cell.order()))
+		if op.Combiner != nil {
+			value = op.Reduce(op.Cell, old, op.Value)
+		} else {
+			value = op.Cell.Wrap(op.Kind.Row().Combine(old, op.Value, op.Cell.order()))
+		}
 	case ops.CompareAndSet:
 		if old != op.Second {
 			return old, false
@@ -168,8 +187,20 @@ func (op *Op) Apply(old int64) (value int64, writes bool) {
 	return value, value != old || !op.Reads || op.Via == ops.Posted || op.Releases()
 }
 
-// Satisfied reports whether a value of the cell meets the condition of a wait or a test.
+// Reduce returns what the operation's Combiner, or else addition, makes of a cell's value and an operand.
+func (op *Op) Reduce(cell *Cell, old, operand int64) int64 {
+	if op.Combiner == nil || cell.IsOpaque(old) || cell.IsOpaque(operand) {
+		return cell.Sum(old, operand)
+	}
+	return cell.Wrap(op.Combiner.Apply(old, cell.Wrap(operand)))
+}
+
+// Satisfied reports whether a value of the cell meets the condition of a wait or a test. An opaque one ends the wait,
+// and stops its thread.
 func (op *Op) Satisfied(value int64) bool {
+	if op.Cell.IsOpaque(value) {
+		return true
+	}
 	switch op.Compare {
 	case protocol.EQ:
 		return value == op.Value

@@ -48,6 +48,8 @@ type Program struct {
 	nodes          interner[Thread, Node]
 	trails         interner[Trail, Trail]
 	transfers      interner[string, Transfer]
+	tiles          interner[string, Tile]
+	tilesBySlice   interner[piecesKey, Tile]
 
 	growth      atomic.Int64
 	interrupted atomic.Bool

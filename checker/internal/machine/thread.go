@@ -81,7 +81,14 @@ func (t Thread) Next(result protocol.Result) Thread {
 	}
 	next := Thread{place: t.place, history: t.history}
 	kind := kindOf(t.state)
-	switch row := kind.Row(); {
+	row := kind.Row()
+	if result.Value == protocol.Opaque && row.Family == ops.Word && compares(&row.Traits) {
+		if cell := t.Op().Cell; cell != nil && cell.opaque {
+			next.state = comparedOpaque{t.state, cell}
+			return next
+		}
+	}
+	switch {
 	case row.Multicast:
 		var done bool
 		if t, result, done = t.nextOfMulticast(result.Value); !done {
@@ -136,8 +143,8 @@ func (t Thread) NextRun(op *Op, value int64) (next Thread, last int64) {
 	}
 	runs, knows := t.state.(protocol.Runs)
 	switch {
-	case op.Result == ops.Truth || op.IsBlind():
-	case !knows || op.Plain || op.Multicast || t.place.program.Interrupted():
+	case op.Result == ops.Truth || op.Unused:
+	case !knows || op.Cell.IsOpaque(value) || op.Plain || op.Multicast || t.place.program.Interrupted():
 		last = value
 	default:
 		state, alike := runs.NextRun(value)

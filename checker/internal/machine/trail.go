@@ -181,8 +181,19 @@ func (t Thread) waysOn(op *Op) (ways []Thread) {
 			ways = append(ways, next)
 		}
 		if value = op.Cell.Wrap(last + 1); value == op.Cell.lowest() {
-			return ways
+			return t.withOpaqueWay(op, ways)
 		}
 	}
 	return nil
+}
+
+// withOpaqueWay adds where an opaque value leads, since that lies outside a narrow cell's numbers.
+func (t Thread) withOpaqueWay(op *Op, ways []Thread) []Thread {
+	if !op.Cell.opaque {
+		return ways
+	}
+	if next := t.Next(protocol.Result{Value: protocol.Opaque}); !slices.Contains(ways, next) {
+		return append(ways, next)
+	}
+	return ways
 }

@@ -34,6 +34,12 @@ func (n *Node) Transfer() *Transfer {
 	if op.IsCopy() {
 		key, exactly = fmt.Appendln(key, place.Block), fmt.Appendln(nil, place.Shared.ID)
 	}
+	if op.Tile != nil {
+		key, exactly = fmt.Appendln(key, op.Tile.hash), fmt.Appendln(exactly, op.Tile.id)
+	}
+	if op.Combiner != nil {
+		key, exactly = fmt.Appendln(key, op.Combiner.Name), fmt.Appendf(exactly, "%p", op.Combiner)
+	}
 	for i, span := range spans {
 		if span.Len > 0 || span.In() != nil {
 			key = fmt.Appendln(key, i, span.Copy.declared, span.Copy.PE, span.Start, span.Len)

@@ -13,18 +13,33 @@ import (
 type Width struct {
 	unusedBits uint8
 	unsigned   bool
+	opaque     bool // the array HoldsOpaque
 }
 
 // WidthOf returns the type of an array's cells.
 func WidthOf(array *protocol.Array) Width {
 	if !array.Flags || array.Bits == 0 {
-		return Width{}
+		return Width{opaque: array.HoldsOpaque}
 	}
-	return Width{uint8(64 - array.Bits), !array.Signed}
+	return Width{uint8(64 - array.Bits), !array.Signed, array.HoldsOpaque}
+}
+
+// IsOpaque reports whether a value stands for one that is not known (X6).
+func (w Width) IsOpaque(value int64) bool { return w.opaque && value == protocol.Opaque }
+
+// Sum adds two values, and wraps the result.
+func (w Width) Sum(a, b int64) int64 {
+	if w.IsOpaque(a) || w.IsOpaque(b) {
+		return protocol.Opaque
+	}
+	return w.Wrap(a + b)
 }
 
 // Wrap reduces a value to the width.
 func (w Width) Wrap(value int64) int64 {
+	if w.IsOpaque(value) {
+		return value
+	}
 	if w.unsigned {
 		return int64(uint64(value) << w.unusedBits >> w.unusedBits)
 	}
@@ -60,14 +75,32 @@ func (w Width) lowest() int64 {
 
 // endOfRun returns the largest value up to which the values neither wrap nor change their order.
 func (w Width) endOfRun(from int64) int64 {
+	if w.opaque {
+		return w.endBeforeOpaque(from)
+	}
 	if w.unsigned && (w.unusedBits > 0 || from < 0) {
 		return w.Wrap(-1)
 	}
 	return math.MaxInt64 >> w.unusedBits
 }
 
+// endBeforeOpaque is endOfRun where the opaque value is a run of its own.
+func (w Width) endBeforeOpaque(from int64) int64 {
+	w.opaque = false
+	switch {
+	case from == protocol.Opaque:
+		return from
+	case from < protocol.Opaque:
+		return min(w.endOfRun(from), protocol.Opaque-1)
+	}
+	return w.endOfRun(from)
+}
+
 // Format prints a value.
 func (w Width) Format(value int64) string {
+	if w.IsOpaque(value) {
+		return "ANY"
+	}
 	if w.unsigned {
 		return strconv.FormatUint(uint64(value), 10)
 	}

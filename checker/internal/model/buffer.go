@@ -21,7 +21,9 @@ type history struct {
 	consumed bool `key:"derived"`
 	// generic is true if an asynchronous access has to know that the write was fenced (Y1).
 	generic bool
-	write   event
+	// fed is true if a read for a warpgroup need not know that (X13).
+	fed   bool
+	write event
 	// storer is the rank whose thread made the write. For a transfer it is none, or otherNode if P2 applies.
 	storer int32
 	// reads masks the reads since the write, less those that a later one knew of.
@@ -40,7 +42,7 @@ func (g *history) equal(other *history) bool {
 }
 
 // use is how an agent accesses a buffer.
-type use struct{ writes, asynchronous bool }
+type use struct{ writes, asynchronous, byWarpgroup bool }
 
 func (g *history) writeKnown(known view, asynchronous bool) bool {
 	if !asynchronous || !g.generic {
@@ -76,7 +78,10 @@ func (s *State) checkAccess(t *thread) *Violation {
 	if v := s.checkShared(t); v != nil {
 		return v
 	}
-	if v := s.checkBuffer(known, op.Read, use{false, op.Asynchronous}); v != nil {
+	if op.Invariant {
+		return s.checkBuffer(s.originOf(t), op.Read, use{})
+	}
+	if v := s.checkBuffer(known, op.Read, use{false, op.Asynchronous, op.ByWarpgroup}); v != nil {
 		return v
 	}
 	return s.checkBuffer(known, op.Write, use{writes: true})
@@ -84,7 +89,7 @@ func (s *State) checkAccess(t *thread) *Violation {
 
 // unordered returns an access to the segment that the accessor should know of and does not (B1, B2, Y1).
 func (g *history) unordered(known view, u use) (access event, isWrite bool) {
-	if !g.writeKnown(known, u.asynchronous) {
+	if !g.writeKnown(known, u.asynchronous && !(u.byWarpgroup && g.fed)) {
 		return g.write, true
 	}
 	if u.writes && !g.reads.empty() {
@@ -165,12 +170,21 @@ func (s *State) readBuffer(known *view, op *machine.Op, pe int32, runs machine.D
 		read.proxied = 1
 		s.noteGeneric(view{}.with(e), span.Copy)
 	}
+	for part := range op.ReadParts {
+		runs = s.readPart(*known, op, part, e, read, runs)
+	}
+	*known = known.with(e)
+	return runs, e
+}
+
+// readPart records a read in one range. known is what anyone who learns of the read is sure to learn with it.
+func (s *State) readPart(known view, op *machine.Op, span machine.Span, e event, read facts, runs machine.Data) machine.Data {
 	first, last := s.carve(span)
 	for i := first; i < last; i++ {
 		cells := &s.buffers[span.Copy.ID][i]
 		g := &cells.Value
 		if !op.IsCopy() { // to know a copy's read is not to know what the copy did (C2)
-			g.reads = g.unknownReads(*known, op.Asynchronous)
+			g.reads = g.unknownReads(known, op.Asynchronous)
 		}
 		g.reads = g.reads.plus(e, read)
 		if g.consumed {
@@ -183,14 +197,13 @@ func (s *State) readBuffer(known *view, op *machine.Op, pe int32, runs machine.D
 			runs = runs.AppendInitial(span.Copy, cells.Start, cells.End)
 		}
 	}
-	*known = known.with(e)
 	if s.effect != nil {
-		s.effect.Read = s.Contents(span)
-		for _, stretch := range s.effect.Read {
+		for _, stretch := range s.Contents(span) {
+			s.effect.Read = append(s.effect.Read, stretch)
 			s.because(int32(stretch.Writer))
 		}
 	}
-	return runs, e
+	return runs
 }
 
 // writeBuffer records the write of an operation, by its thread or its agent.
@@ -211,17 +224,21 @@ func (s *State) writeBuffer(known *view, op *machine.Op, storer int32, runs mach
 		s.noteStore(e, storer, span.Copy.PE)
 	}
 	var room [2]segment
-	fresh, at := room[:0], span.Start
-	for _, r := range runs {
-		fresh = append(fresh, segment{Start: at, End: at + r.Length, Value: history{value: r.Value, written: true, generic: generic, write: e, storer: storer}})
-		at += r.Length
+	values, made := machine.Cursor{Data: runs}, history{written: true, generic: generic, fed: op.FeedsWarpgroup, write: e, storer: storer}
+	for part := range op.WrittenParts {
+		fresh := room[:0]
+		for at := part.Start; at < part.End(); {
+			r := values.Take(part.End() - at)
+			made.value = r.Value
+			fresh, at = append(fresh, segment{Start: at, End: at + r.Length, Value: made}), at+r.Length
+		}
+		first, last := s.carve(part)
+		s.buffers[span.Copy.ID] = slices.Replace(s.buffers[span.Copy.ID], first, last, fresh...)
+		if s.effect != nil {
+			s.effect.Wrote = append(s.effect.Wrote, s.Contents(part)...)
+		}
 	}
-	first, last := s.carve(span)
-	s.buffers[span.Copy.ID] = slices.Replace(s.buffers[span.Copy.ID], first, last, fresh...)
 	*known = known.with(e)
-	if s.effect != nil {
-		s.effect.Wrote = s.Contents(span)
-	}
 	return e
 }
 
@@ -240,7 +257,7 @@ func (s *State) accessBuffers(i, _ int32) {
 		storer = otherNode
 	}
 	var room [2]machine.Run
-	runs, read := s.readBuffer(&t.view, op, t.name.PE, room[:0])
+	runs, read := s.readAsThread(i, room[:0])
 	if s.noteVisit(t, op.Read, read); op.Write.Len > 0 {
 		if op.Read.Len == 0 {
 			runs = runs.AppendLiteral(op)

@@ -139,20 +139,38 @@ func (s *State) checkCopy(x *transfer, choice int32) *Violation {
 	op := x.op()
 	switch {
 	case x.phase == ReadSource:
-		return cmp.Or(s.checkPresent(op, op.Read, x.block), s.checkBuffer(x.view, op.Read, use{false, op.Asynchronous}))
+		if !op.KeepsBlock {
+			if v := s.checkPresent(op, op.Read, x.block); v != nil {
+				return v
+			}
+		}
+		return s.checkParts(x.view, op.ReadParts, use{asynchronous: op.Asynchronous})
 	case len(op.Cells) > 0:
 		return s.checkCell(op, op.Cells[choice], s.copier(x), x.view, s.forbiddenTo(op))
 	}
-	if v := cmp.Or(s.checkPresent(op, op.Write, x.block), s.checkBuffer(x.view, op.Write, use{true, op.Asynchronous})); v != nil || op.Bar == nil {
+	if v := cmp.Or(s.checkPresent(op, op.Write, x.block), s.checkParts(x.view, op.WrittenParts, use{writes: true, asynchronous: op.Asynchronous})); v != nil || op.Bar == nil {
 		return v
 	}
 	m := s.mbarrier(op.Bar)
-	if m.pending > 0 || m.balance <= 0 || m.balance >= op.Write.Len {
+	if m.count == 0 || !x.view.knows(m.init) {
+		s.because(m.story.since...)
+		return misuseOf(op.Bar.Span(), "A1", "%s: %s has been invalidated before the copy pays it", op.Kind, op.Bar)
+	}
+	if m.pending > 0 || m.balance <= 0 || m.balance >= op.Pays() {
 		return nil
 	}
 	s.because(m.story.since...)
 	s.because(m.story.updates...)
 	return misuseOf(op.Bar.Span(), "A5", "%s: the copy brings more cells than %s still expects", op.Kind, op.Bar)
+}
+
+func (s *State) checkParts(known view, parts iter.Seq[machine.Span], u use) *Violation {
+	for span := range parts {
+		if v := s.checkBuffer(known, span, u); v != nil {
+			return v
+		}
+	}
+	return nil
 }
 
 func (s *State) takeCopy(i, choice int32) {
@@ -164,7 +182,7 @@ func (s *State) takeCopy(i, choice int32) {
 	if x.phase == ReadSource {
 		var read event
 		x.payload, read = s.readBuffer(&x.view, op, pe, nil)
-		x.deferred, x.phase = view{}.with(read), WriteDestination
+		x.payload, x.deferred, x.phase = op.Tile.Arrange(x.payload), view{}.with(read), WriteDestination
 		return
 	}
 	if len(op.Cells) > 0 {
@@ -179,7 +197,7 @@ func (s *State) takeCopy(i, choice int32) {
 	write := s.writeBuffer(&x.view, op, storer, x.payload)
 	x.view, x.phase, x.payload, x.landed = x.deferred.with(write), Complete, nil, nil
 	if op.Bar != nil {
-		s.updateMbarrier(op.Bar, 0, -op.Write.Len, tidings{near: x.view})
+		s.updateMbarrier(op.Bar, 0, -op.Pays(), tidings{near: x.view})
 	}
 	kernel := s.blocks[x.block].kernel
 	s.kernels[kernel].end = s.kernels[kernel].end.join(s.flush(x.view, pe))
@@ -199,7 +217,7 @@ func (s *State) reduce(x *transfer, offset int) event {
 	c := s.cell(at)
 	newest := &c.writes[len(c.writes)-1]
 	s.noteRead(at, newest)
-	w := write{value: at.Wrap(newest.value + x.payloadAt(offset)), carried: newest.carried, event: s.newEvent(at.Copy.PE), by: s.copier(x), chained: true}
+	w := write{value: x.op().Reduce(at, newest.value, x.payloadAt(offset)), carried: newest.carried, event: s.newEvent(at.Copy.PE), by: s.copier(x), chained: true}
 	s.noteStore(w.event, x.name.PE, at.Copy.PE)
 	s.insert(at, len(c.writes), &w)
 	return w.event

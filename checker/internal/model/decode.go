@@ -201,7 +201,8 @@ func (d *Decoder) buffers() {
 			segments[i] = segment{Start: start, End: at}
 			g := &segments[i].Value
 			n := d.number()
-			if g.storer, g.generic, g.consumed, g.written = int32(n>>3)+otherNode, n&4 != 0, n&2 != 0, n&1 != 0; g.written {
+			g.fed = n&8 != 0
+			if g.storer, g.generic, g.consumed, g.written = int32(n>>4)+otherNode, n&4 != 0, n&2 != 0, n&1 != 0; g.written {
 				g.value = d.value()
 			}
 			if g.write = d.event(); g.storer != none {

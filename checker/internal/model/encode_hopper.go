@@ -45,14 +45,21 @@ func (e *Encoder) hopper() {
 		e.view(&g.ended)
 	}
 	e.index(none)
-	threadAt := func(i int32) int32 { return e.threadAt[s.withheld[i].thread] }
-	for _, i := range e.sorted(len(s.withheld), func(int32) bool { return true }, func(a, b int32) int { return int(threadAt(a) - threadAt(b)) }) {
-		e.index(threadAt(i))
-		e.view(&s.withheld[i].writes)
+	for _, views := range s.byThread() {
+		e.threadViews(*views)
 	}
-	if e.index(none); e.slot == slot { // there was nothing to say after all
+	if e.slot == slot { // there was nothing to say after all
 		e.body = e.body[:start]
 	}
+}
+
+func (e *Encoder) threadViews(views threadViews) {
+	threadAt := func(i int32) int32 { return e.threadAt[views[i].thread] }
+	for _, i := range e.sorted(len(views), func(int32) bool { return true }, func(a, b int32) int { return int(threadAt(a) - threadAt(b)) }) {
+		e.index(threadAt(i))
+		e.view(&views[i].view)
+	}
+	e.index(none)
 }
 
 func (m *mbarrier) isAsDeclared(at *machine.Mbarrier) bool {
@@ -99,9 +106,11 @@ func (d *Decoder) hopper() {
 		d.view(&g.ended)
 		s.gatherings = append(s.gatherings, g)
 	}
-	for thread := d.index(); thread != none; thread = d.index() {
-		s.withheld = append(s.withheld, withheld{thread: thread})
-		d.view(&s.withheld[len(s.withheld)-1].writes)
+	for _, views := range s.byThread() {
+		for thread := d.index(); thread != none; thread = d.index() {
+			*views = append(*views, threadView{thread: thread})
+			d.view(&(*views)[len(*views)-1].view)
+		}
 	}
 }
 

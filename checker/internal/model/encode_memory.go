@@ -104,7 +104,7 @@ func (e *Encoder) buffers() {
 			e.number(int(cells.Start - at))
 			e.number(int(cells.End - cells.Start))
 			at = cells.End
-			if e.number(int(g.storer-otherNode)<<3 | bit(g.generic, 2) | bit(g.consumed, 1) | bit(g.written, 0)); g.written {
+			if e.number(int(g.storer-otherNode)<<4 | bit(g.fed, 3) | bit(g.generic, 2) | bit(g.consumed, 1) | bit(g.written, 0)); g.written {
 				e.value(g.value)
 			}
 			e.event(g.write)

@@ -183,10 +183,28 @@ func (s *State) checkCell(op *machine.Op, at *machine.Cell, who accessor, known 
 func (s *State) checkWord(t *thread) *Violation {
 	op := &t.node.Op
 	v := s.checkCell(op, op.Cell, accessorOf(op, t.location()), s.accessView(t), s.forbiddenTo(op))
+	if v == nil && op.RacesOnOpaque() {
+		v = s.checkOpaque(t)
+	}
 	if op.Cell.Copy.In == nil {
 		return v
 	}
 	return cmp.Or(s.checkShared(t), v, s.checkFilled(t))
+}
+
+// checkOpaque checks that a load has no choice between an opaque write and another (X6).
+func (s *State) checkOpaque(t *thread) *Violation {
+	var room [4]Move
+	at, choices := t.node.Op.Cell, s.usable(Actor{}, t, room[:0])
+	writes := s.cell(at).writes
+	writes = writes[len(writes)-len(choices):]
+	opaque := slices.IndexFunc(writes, func(w write) bool { return at.IsOpaque(w.value) })
+	if opaque < 0 || len(writes) < 2 {
+		return nil
+	}
+	v := race("X6", at.Span(), false, true, writes[max(1, opaque)].step) // the load does not know any but the first
+	v.Message = fmt.Sprintf("a load of %s may return either of two writes, and one of them is opaque", at)
+	return v
 }
 
 // mayUse reports whether a thread's access may read, or go after, write i of a cell, floors and T9 aside (F1 to F3).

@@ -33,6 +33,8 @@ type prospect struct {
 	footprint *future.Footprint
 	// known is the least that it will know.
 	known view
+	// origin is the least that its invariant reads will (X5).
+	origin view
 	// location has no home if the thread has yet to start.
 	location location
 	// ahead is true if it has gone on past node, whose access it has postponed.
@@ -75,6 +77,9 @@ func (f *Forgetter) gather() {
 	for i := range s.threads {
 		if t := &s.threads[i]; !t.returned {
 			f.addProspect(t.prospect(), &t.view, t.location(), t.trail != nil)
+			if last := len(f.prospects) - 1; last >= 0 && t.block != none && f.prospects[last].footprint.Uses&future.InvariantRead != 0 {
+				f.prospects[last].origin = s.originOf(t)
+			}
 		}
 	}
 	for i := range s.kernels {
@@ -100,7 +105,7 @@ func (f *Forgetter) gather() {
 func (f *Forgetter) addProspect(node *machine.Node, known *view, at location, ahead bool) {
 	footprint := f.graph.Footprint(node)
 	if len(f.s.events) > 0 || len(f.s.buffers) > 0 { // otherwise only the unions are asked for
-		f.prospects = append(f.prospects, prospect{node, footprint, *known, at, ahead})
+		f.prospects = append(f.prospects, prospect{node, footprint, *known, *known, at, ahead})
 	}
 	f.all.Uses |= footprint.Uses
 	f.usesOn[at.pe] |= footprint.Uses
@@ -190,7 +195,7 @@ func (f *Forgetter) forgetKernels() {
 		for _, b := range s.blocksOf(k) {
 			queued = queued || b.firstThread == none
 		}
-		if !queued && !f.graph.Early {
+		if !queued && !f.graph.Early && f.usesOn[k.name.PE]&future.InvariantRead == 0 {
 			k.start = view{}
 		}
 		if !f.isAwaited(int32(i)) {

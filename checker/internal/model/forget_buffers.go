@@ -40,6 +40,7 @@ func (f *Forgetter) forgetBuffers() {
 			if g.reads, g.generic = d.reads, g.generic && d.write && d.asynchronous; !d.write {
 				g.write, g.storer, g.sendings = noEvent, none, view{}
 			}
+			g.fed = g.fed && g.generic
 			g.consumed = g.consumed && d.read && !f.graph.Reread(of)
 			if !d.read || g.consumed || of.Uniform() && !of.Garbage() && g.value == of.Initial(0) && f.graph.Reread(of) {
 				g.value, g.written = 0, false
@@ -76,6 +77,9 @@ func (f *Forgetter) demandFor(of *machine.Copy, g *segment) demand {
 		p := &f.prospects[i]
 		if reads, writes := meets(p.footprint.Reads), meets(p.footprint.Writes); reads || writes {
 			d.add(&g.Value, p.known, reads, writes, meets(p.footprint.Asynchronous))
+			if p.footprint.Uses&future.InvariantRead != 0 && meets(p.footprint.Invariant) {
+				d.add(&g.Value, p.origin, true, false, false)
+			}
 		}
 	}
 	span := machine.Span{Copy: of, Start: g.Start, Len: g.End - g.Start}

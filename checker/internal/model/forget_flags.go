@@ -91,6 +91,9 @@ func (f *Forgetter) oldestNeeded(p *prospect, c *cell, at *machine.Cell, limit i
 			if needed >= 0 && f.usable(first.Point, c, needed) || delicate && f.trips(p, first, &c.writes[needed+1]) {
 				return needed
 			}
+			if needed >= 0 && delicate && first.Point.Node.Op.RacesOnOpaque() { // any two writes may make a race (X6)
+				return needed
+			}
 		}
 	}
 	return needed

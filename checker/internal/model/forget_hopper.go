@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	"github.com/fencepost/fencepost/checker/internal/future"
 	"github.com/fencepost/fencepost/checker/internal/machine"
 )
@@ -12,6 +14,9 @@ func (f *Forgetter) forgetHopper() {
 		return
 	}
 	f.forgetCopies()
+	s.origins = slices.DeleteFunc(s.origins, func(v threadView) bool {
+		return f.graph.Footprint(s.threads[v.thread].prospect()).Uses&future.InvariantRead == 0
+	})
 	for i := range s.gatherings {
 		g := &s.gatherings[i]
 		if !f.anyThreadOf(g.block, func(t *thread) bool { return t.gathering == dismissed && !t.view.covers(g.ended) }) {

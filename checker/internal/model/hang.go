@@ -143,6 +143,9 @@ func (s *State) dropStaleWrites(budget *int) {
 		for i := len(c.writes) - 2; i > 0 && *budget > 0; i-- {
 			*budget -= len(c.writes) + int(s.Agents())
 			w := &c.writes[i]
+			if (w.value == protocol.Opaque) != (c.writes[i-1].value == protocol.Opaque) { // X6 tells the two apart
+				continue
+			}
 			if slices.ContainsFunc(c.writes[i+1:], func(later write) bool {
 				return s.lasting(later.by) == s.lasting(w.by) && later.kinds() == w.kinds()
 			}) {

@@ -145,6 +145,8 @@ func (s *State) leaveKernel(t *thread) {
 	s.beforeRelease(t, protocol.Sys)
 	k.end = k.end.join(t.view)
 	s.leaveSharedMemory(t)
+	s.origins.remove(t.index())
+	s.operands.remove(t.index())
 	if t.gathering == gathered {
 		b.gathered--
 	}

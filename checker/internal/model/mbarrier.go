@@ -52,7 +52,7 @@ func (s *State) carriedByArrival(t *thread, releasesFar bool) tidings {
 }
 
 func (s *State) mbarrier(at *machine.Mbarrier) mbarrier {
-	if int(at.ID) < len(s.mbarriers) && s.mbarriers[at.ID].count > 0 {
+	if int(at.ID) < len(s.mbarriers) && (s.mbarriers[at.ID].count > 0 || at.Count == 0) {
 		return s.mbarriers[at.ID]
 	}
 	return mbarrier{count: at.Count, pending: at.Count, init: noEvent}
@@ -128,7 +128,12 @@ func (s *State) useMbarrier(i, _ int32) {
 		s.initMbarrier(t)
 	case ops.Watches:
 		result = int64(bit(s.watchMbarrier(t), 0))
+	case ops.Invalidates:
+		s.invalidateMbarrier(op.Bar)
 	case ops.Arrives:
+		if op.Result == ops.Number {
+			result = int64(bit(s.mbarrier(op.Bar).odd, 0))
+		}
 		carries := s.carriedByArrival(t, op.Scope == protocol.Cluster)
 		if op.Bar.Copy.In == t.node.Place().Shared {
 			carries.far = view{}
@@ -145,10 +150,20 @@ func (s *State) useMbarrier(i, _ int32) {
 
 func (s *State) initMbarrier(t *thread) {
 	op, e := &t.node.Op, s.newEvent(t.name.PE)
+	s.because(s.mbarrier(op.Bar).story.since...)
 	*s.touchMbarrier(op.Bar) = mbarrier{count: op.Value, pending: op.Value, init: e}
 	s.noteInit(e, t.name.PE)
 	if t.view = t.view.with(e); s.effect != nil {
 		s.effect.Bar, s.mbarriers[op.Bar.ID].story.since = op.Bar, []int32{s.clock}
+	}
+}
+
+// invalidateMbarrier leaves it as before its init. A use that is not ordered before this can come after it, and is a misuse there.
+func (s *State) invalidateMbarrier(at *machine.Mbarrier) {
+	m := s.touchMbarrier(at)
+	s.because(m.story.since...)
+	if *m = (mbarrier{init: noEvent}); s.effect != nil {
+		s.effect.Bar, m.story.since = at, []int32{s.clock}
 	}
 }
 

@@ -59,7 +59,7 @@ func (s *State) Arrivals(at machine.Venue) int64 {
 // candidates returns the range of the threads that may come to a meeting. A cooperative kernel's are consecutive.
 func (s *State) candidates(at machine.Venue) (first, end int32) {
 	switch at.Among {
-	case ops.WholeBlock, ops.SomeOfBlock:
+	case ops.WholeBlock, ops.SomeOfBlock, ops.Warpgroup:
 		return s.threadsOf(&s.blocks[at.Owner])
 	case ops.Warp:
 		b := &s.blocks[at.Owner]
@@ -115,7 +115,7 @@ func (s *State) arrive(i, _ int32) {
 	if t.parked = op.Waits; !op.Waits {
 		m.passers, m.view = m.passers+1, m.view.join(t.view)
 	}
-	if s.effect != nil && op.Among == ops.SomeOfBlock {
+	if s.effect != nil && (op.Among == ops.SomeOfBlock || op.Among == ops.Warpgroup) {
 		s.because(m.steps...)
 		m.steps = append(slices.Clip(m.steps), s.clock)
 	}
@@ -155,11 +155,29 @@ func (s *State) endIfFull(at machine.Venue) {
 	}
 	if at.Among == ops.Warp {
 		s.endWarpMeeting(first, woken, known)
-		return
+	} else if at.Among == ops.Warpgroup {
+		s.endWarpgroupMeeting(woken)
+	} else {
+		s.endMeeting(woken, known)
 	}
-	for _, i := range woken {
-		s.threads[i].view = known
-		s.resume(i, s.threads[i].node.Next(0))
+}
+
+// endMeeting lets the members go on with a view. Those that gather get each other's contributions.
+func (s *State) endMeeting(members []int32, known view) {
+	var contributions []int64
+	for _, i := range members {
+		if t := &s.threads[i]; t.node.Op.Gathers {
+			contributions = append(contributions, int64(t.name.Thread), t.node.Op.Fill)
+		}
+	}
+	list := machine.NewList(contributions)
+	for _, i := range members {
+		t := &s.threads[i]
+		if t.view = known; t.node.Op.Gathers {
+			s.resume(i, t.node.NextList(list))
+		} else {
+			s.resume(i, t.node.Next(0))
+		}
 	}
 }
 
@@ -193,12 +211,16 @@ func (s *State) endWarpMeeting(first int32, members []int32, known view) {
 	for _, i := range members {
 		byLane[i-first] = &s.threads[i].node.Op
 	}
-	for _, i := range members {
+	var result machine.List
+	for n, i := range members {
 		t := &s.threads[i]
 		if !t.node.Op.Opaque {
 			t.view = known
 		}
-		s.resume(i, t.node.NextAll(t.node.Op.WarpResult(byLane)))
+		if n == 0 || t.node.Op.Result == ops.Number { // the others give all the same
+			result = machine.NewList(t.node.Op.WarpResult(byLane))
+		}
+		s.resume(i, t.node.NextList(result))
 	}
 }
 

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -101,7 +102,9 @@ func (s *State) checkReturn(t *thread) *Violation {
 	if visits.empty() {
 		return nil
 	}
-	for _, of := range slices.SortedFunc(in.Copies, func(a, b *machine.Copy) int { return strings.Compare(a.Array.Name, b.Array.Name) }) {
+	for _, of := range slices.SortedFunc(in.Copies, func(a, b *machine.Copy) int {
+		return cmp.Or(strings.Compare(a.Array.Name, b.Array.Name), a.Declared()-b.Declared())
+	}) {
 		for _, cells := range s.segments(machine.Span{Copy: of, Len: of.Array.Size}) {
 			other := cells.Value.reads.with(cells.Value.write).edit(keepKnown, visits).highest()
 			if other == noEvent {

@@ -74,6 +74,9 @@ func (s *State) doTask(i, _ int32) {
 		s.blocks[t.block].triggered = true
 	case ops.AwaitsPrevious:
 		t.view = t.view.join(s.kernelOf(t).before.edit(proxyKnown, s.generic)) // Y2
+		if s.kernelOf(t).launch.Early {
+			s.origins.set(i, t.view)
+		}
 	}
 	s.goOn(i, result)
 }

@@ -101,8 +101,10 @@ func (s *State) editViews(change func(view) view) {
 		g := &s.gatherings[i]
 		edit(&g.open.near, &g.open.far, &g.ended)
 	}
-	for i := range s.withheld {
-		edit(&s.withheld[i].writes)
+	for _, views := range s.byThread() {
+		for i := range *views {
+			edit(&(*views)[i].view)
+		}
 	}
 	edit(&s.observed)
 	for i := range s.fenceFloors {

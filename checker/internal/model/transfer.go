@@ -304,7 +304,7 @@ func (s *State) land(x *transfer, at *machine.Cell, value int64, adds, signal bo
 	var inherited carried
 	if adds {
 		newest := &c.writes[len(c.writes)-1]
-		value, inherited = value+newest.value, newest.carried
+		value, inherited = x.op().Reduce(at, newest.value, value), newest.carried
 		s.noteRead(at, newest)
 	}
 	w := write{value: at.Wrap(value), event: s.newEvent(at.Copy.PE), by: transferAccessor, signal: signal, chained: adds}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
 	"github.com/fencepost/fencepost/internal/ops"
+	"github.com/fencepost/fencepost/protocol"
 )
 
 // A counter is a cell that some write adds to. Its sets must come in one order, with each add between the same two of
@@ -51,11 +52,14 @@ const unorderedReset = "a counter is not sure to be set and added to in one orde
 // checkAdd checks that an add goes after the set that it followed in the run.
 func (p *pass) checkAdd(t *threadClaims, o observer, w *record.Write, f freshness) {
 	set := w.Cell.Sets[w.Set]
+	if w.AddGroup.Pool && w.Chain.Via == ops.Direct && p.memory != protocol.Sequential { // it may only load, and a stale value
+		f = stale
+	}
 	if set.Chain != nil && !p.seesWrite(o, f.laneFor(set.Chain), set) {
 		p.unordered(p.run.StateAt(p.now), set.Time, unorderedReset)
 	}
 	if w.Transfer == nil {
-		s := p.floorIn(t, &w.AddGroup.Group)
+		s := p.boundIn(t, &w.AddGroup.Group)
 		s.least[direction(w.Chain)] += w.Mass - w.Chain.MassOf(w.Index)
 	}
 }

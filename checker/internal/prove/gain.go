@@ -154,7 +154,7 @@ func (p *pass) addFrom(l *gain, t *threadClaims, c *record.Chain, n int32, exact
 		passes = lessLandings
 	}
 	for scope := range scopes {
-		if !inDomain(t.Thread, p.author(w), scope) {
+		if !record.InDomain(t.Thread, p.author(w), scope) {
 			break
 		}
 		l.offer(scope, m.offers.released[scope].only(passes))
@@ -250,7 +250,7 @@ func (p *pass) gainOfCounter(t *threadClaims, r reading) *gain {
 	for _, from := range r.sources {
 		set := r.cell.Sets[from.set]
 		l := p.gainFrom(t, alternative{set, true})
-		if set.AddGroup != nil {
+		if set.AddGroup != nil && !set.AddGroup.Pool {
 			p.addFromGroup(l, t, set.AddGroup, from.least, p.creditedTo(t, set.AddGroup, r))
 		}
 		common = p.shared(common, l)

@@ -44,6 +44,7 @@ type edge struct {
 
 // graph is the states that a thread may pass through before one operation. Its memory is reused.
 type graph struct {
+	run      *record.Run
 	vertices []*vertex
 	size     int
 	index    map[machine.Thread]*vertex
@@ -98,7 +99,7 @@ func (g *graph) enter(l local, op *machine.Op) *vertex {
 			g.index[each.state] = each
 		}
 	}
-	if v.op.ReadsWord() {
+	if g.run.Looks(&v.op) {
 		g.fresh = append(g.fresh, v)
 	} else {
 		g.exits = append(g.exits, v)

@@ -30,6 +30,8 @@ type gap struct {
 	returns []record.Time
 	// crowded says that another order of blocks might show a hang.
 	crowded bool
+	// pooled is an array that might prove if the unused updates of its flags were followed one by one.
+	pooled *protocol.Array
 }
 
 // threadClaims is what a thread is sure of, at the event that the pass has brought it to.
@@ -126,6 +128,7 @@ func newPass(run *record.Run, layout *layout, assumed *assumptions, horizon int3
 		arrivals: map[*record.Barrier][]snapshot{}, launched: map[*record.Kernel]snapshot{}, ranks: make([]rankHistory, world.PEs),
 	}
 	p.holdsBack = world.Memory != protocol.Sequential && (len(run.Stores) > 0 || run.CopiesStore)
+	p.graph.run = run
 	p.startPipelines()
 	p.findLandings()
 	if mayLackRoom(run) {
@@ -245,7 +248,7 @@ func (p *pass) operation(t *threadClaims, e *record.Event) {
 	}
 	t.chose = op.Multicast && e.Family == ops.Choice
 	var inherited *gain
-	if len(t.locals) > 0 || op.ReadsWord() {
+	if len(t.locals) > 0 || p.run.Looks(&op) {
 		if inherited = p.reach(t, e, &op); p.gap != nil {
 			return
 		}
@@ -259,10 +262,13 @@ func (p *pass) operation(t *threadClaims, e *record.Event) {
 	if t.device != nil && op.Act != ops.Arrives {
 		t.device.beforeArrivals = t.at
 	}
-	if p.apply(t, e, &op, inherited) {
-		p.checkConflicts(t, t.observer())
-	} else {
+	switch {
+	case !p.apply(t, e, &op, inherited):
 		p.fail(gap{at: e.State, reason: record.StrangeOperation})
+	case e.Reading == record.InvariantRead: // X5
+		p.checkConflicts(t, observer{snapshot: p.starts[t.Kernel], home: t.Home})
+	default:
+		p.checkConflicts(t, t.observer())
 	}
 }
 
@@ -310,7 +316,7 @@ func (p *pass) apply(t *threadClaims, e *record.Event, op *machine.Op, inherited
 		return true
 	case ops.Copying:
 		if op.Bar != nil {
-			p.checkInit(t, e, p.run.Mbarriers[op.Bar.ID])
+			p.checkInit(t, e, p.run.Transfers[e.Ref].Copy.Bar)
 		}
 		return true
 	case ops.ProxyFence:

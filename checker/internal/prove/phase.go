@@ -58,7 +58,7 @@ func (p *pass) seesPhaseEnd(o observer, l lane, m *record.Mbarrier, phase int32)
 		}
 		return int(phase) < len(times) && p.time(o.snapshot, l, w.slot) >= times[phase]
 	}
-	b := &p.bars[m.ID]
+	b := &p.bars[m.Number]
 	if own := b.bySlot[o.slot]; own != nil && shows(own) {
 		return true
 	}
@@ -101,10 +101,17 @@ func (p *pass) useMbarrier(t *threadClaims, e *record.Event, op *machine.Op) {
 	}
 	m := p.run.Mbarriers[e.Ref]
 	if op.Act == ops.Initializes {
+		if m.After != 0 && !p.follows(t.snapshot, m.After) {
+			p.unordered(e.State, m.After, "the init is not sure to come after the mbarrier's invalidation")
+		}
 		return
 	}
-	b := &p.bars[m.ID]
-	if p.checkInit(t, e, m); op.Act == ops.Watches {
+	b := &p.bars[m.Number]
+	if p.checkInit(t, e, m); op.Act == ops.Invalidates {
+		p.checkUnused(t, e, m)
+		return
+	}
+	if op.Act == ops.Watches {
 		p.watchPhase(t, op, m, e.Result == 1)
 		return
 	}
@@ -133,6 +140,20 @@ func (p *pass) useMbarrier(t *threadClaims, e *record.Event, op *machine.Op) {
 	p.addUpdate(t.snapshot, m)
 }
 
+// checkUnused checks that every use of an mbarrier has happened before a thread invalidates it.
+func (p *pass) checkUnused(t *threadClaims, e *record.Event, m *record.Mbarrier) {
+	o, updated := t.observer(), p.seesAllArrivals(t.observer(), m)
+	for _, use := range slices.Backward(m.Uses) {
+		x := p.run.TransferAt(use)
+		if x != nil && p.seesCopy(o, caused, x.Copy, itself) || x == nil && p.follows(o.snapshot, use) ||
+			updated && p.run.StateAt(use).Op().Act != ops.Watches {
+			continue
+		}
+		p.unordered(e.State, use, "a use of the mbarrier is not sure to come before its invalidation")
+		return
+	}
+}
+
 // pay is a copy's update of its mbarrier.
 func (p *pass) pay(issuer *threadClaims, c *record.Copy) {
 	if c.Cells == 0 {
@@ -144,7 +165,7 @@ func (p *pass) pay(issuer *threadClaims, c *record.Copy) {
 
 // checkPhase checks that an update by a thread, or by its copy, cannot spoil an earlier phase.
 func (p *pass) checkPhase(t *threadClaims, m *record.Mbarrier) {
-	b := &p.bars[m.ID]
+	b := &p.bars[m.Number]
 	switch {
 	case p.assumed.loose[m]:
 		if !p.loosened && b.phase > 0 && !p.includes([]snapshot{t.only(lessUnflushed)}, []snapshot{b.near}) {
@@ -160,7 +181,7 @@ func (p *pass) checkPhase(t *threadClaims, m *record.Mbarrier) {
 
 // outOfPhase suspects the updates of the phase before that the event in hand is not sure to follow, and its waits.
 func (p *pass) outOfPhase(m *record.Mbarrier, reason string) {
-	b, t := &p.bars[m.ID], &p.threads[p.run.Events.At(p.now).Thread]
+	b, t := &p.bars[m.Number], &p.threads[p.run.Events.At(p.now).Thread]
 	var late []record.Time
 	for phase := b.phase - 1; phase >= max(0, b.phase-2); phase-- {
 		for _, update := range slices.Backward(m.Phases[phase].Updates) {
@@ -178,7 +199,7 @@ const suspectsTried = 3
 
 // addUpdate counts the event in hand into the open phase, and ends that if the run did.
 func (p *pass) addUpdate(after snapshot, m *record.Mbarrier) {
-	b := &p.bars[m.ID]
+	b := &p.bars[m.Number]
 	if b.causes = append(b.causes, after.only(onlyCauses)); m.Phases[b.phase].Ended != p.now {
 		return
 	}
@@ -212,21 +233,21 @@ func (p *pass) checkExpects(b *barClaims) {
 // checkLastPhases checks that no phase which the run left open can end.
 func (p *pass) checkLastPhases() {
 	for _, m := range p.run.Mbarriers {
-		if m == nil || p.gap != nil || !m.HasAllArrivals() {
+		if p.gap != nil || !m.HasAllArrivals() {
 			continue
 		}
 		if updates := m.Phases[len(m.Phases)-1].Updates; m.IsOverpaid() {
 			last := updates[len(updates)-1]
 			p.fail(gap{at: p.run.StateAt(last), reason: "copies bring more cells than the mbarrier expects", late: updates[:min(len(updates), suspectsTried)]})
 		}
-		p.checkExpects(&p.bars[m.ID])
+		p.checkExpects(&p.bars[m.Number])
 	}
 }
 
 // watchPhase checks that a wait cannot pass two phases early, nor a test come even one early. It credits either with
 // the ended phases if it passes (A3, A4).
 func (p *pass) watchPhase(t *threadClaims, op *machine.Op, m *record.Mbarrier, passes bool) {
-	b := &p.bars[m.ID]
+	b := &p.bars[m.Number]
 	switch b.waits = append(b.waits, p.now); {
 	case !op.Waits && !p.hasEnded(t.observer(), m, b.phase-1):
 		p.outOfPhase(m, "what the test returns depends on the schedule")

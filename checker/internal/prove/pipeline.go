@@ -14,11 +14,13 @@ import (
 
 // pipelines is the part of a pass that only those have a use for.
 type pipelines struct {
-	bars []barClaims // by ID
+	bars []barClaims // by Number
 	// loosened says that the pass has withdrawn the assumption that an mbarrier is strict.
 	loosened   bool
 	gatherings map[*record.Barrier]*gatheringClaims
 	starts     map[*record.Kernel]snapshot
+	// messengers has the member of each warpgroup's meeting through whom it was last found to be known.
+	messengers map[*record.Barrier]int
 	// fences has the proxy fences of each line of threads, and recent the last few of each cluster, by its first home.
 	fences [][]proxyFence
 	recent map[int32][]proxyFence
@@ -45,8 +47,9 @@ func (t *threadClaims) onDevice() *deviceClaims {
 
 func (p *pass) startPipelines() {
 	p.bars, p.gatherings = make([]barClaims, len(p.run.Mbarriers)), map[*record.Barrier]*gatheringClaims{}
+	p.starts, p.messengers = map[*record.Kernel]snapshot{}, map[*record.Barrier]int{}
 	if p.run.Program.HasShared {
-		p.starts, p.fences, p.recent = map[*record.Kernel]snapshot{}, make([][]proxyFence, len(p.pes)), map[int32][]proxyFence{}
+		p.fences, p.recent = make([][]proxyFence, len(p.pes)), map[int32][]proxyFence{}
 	}
 }
 
@@ -84,8 +87,24 @@ func (p *pass) seesCopy(o observer, l lane, c *record.Copy, least extent) bool {
 	case awaited != 0 && p.time(o.snapshot, l, p.slots[c.Thread]) >= awaited:
 		return true
 	}
-	k := p.run.Threads[c.Thread].Kernel
-	return k.Ended != 0 && p.time(o.snapshot, l, p.slots[k.Self]) >= k.Ended // C4
+	return p.seesEnd(o, l, p.run.Threads[c.Thread].Kernel) // C4
+}
+
+func (p *pass) seesEnd(o observer, l lane, k *record.Kernel) bool {
+	return k.Ended != 0 && p.time(o.snapshot, l, p.slots[k.Self]) >= k.Ended
+}
+
+// seesWarpgroup reports whether the observer knows the reads that a meeting passed on (X13). A member's arrival passes on
+// no view, so only what the member does afterwards can make that known.
+func (p *pass) seesWarpgroup(o observer, b *record.Barrier) bool {
+	for n := range b.Arrivals {
+		i := (p.messengers[b] + n) % len(b.Arrivals)
+		if p.time(o.snapshot, known, p.slots[b.Waiters[i]]) >= b.Arrivals[i] {
+			p.messengers[b] = i
+			return true
+		}
+	}
+	return false
 }
 
 // proxyFence is a thread at a proxy fence.

@@ -84,6 +84,8 @@ func (p *pass) expandLevel(t *threadClaims) {
 	for i, v := range level {
 		if i == 0 || !v.op.Equal(&level[i-1].op) {
 			values = p.readable(values[:0], t, v)
+			p.checkOpaque(t, v, values)
+			p.blamePool(p.run.CellOf(v.op.Cell))
 		}
 		if !p.fits(v.state, int64(g.size)) {
 			return
@@ -128,6 +130,8 @@ func (p *pass) readable(values []series, t *threadClaims, v *vertex) []series {
 	var room [8]*record.Write
 	for _, set := range liveSets(room[:0], c, gone, counts) {
 		switch {
+		case set.AddGroup != nil && set.AddGroup.Pool:
+			values = p.appendPooled(values, t, v, set, f)
 		case set.AddGroup != nil && op.Modify == ops.Add && op.Value != 0: // only the group's last add is unread (F3)
 			values = p.appendSums(values, t, set, pastEverything)
 		case set.AddGroup != nil:
@@ -240,7 +244,7 @@ func (p *pass) leaveGraph(t *threadClaims, e *record.Event, op *machine.Op) *gai
 	}
 	switch {
 	case e.Family == ops.Exit:
-	case op.ReadsWord():
+	case p.run.Looks(op):
 		exits, inherited = p.update(t, e, exits)
 	case len(g.exits) > 1 || g.exits[0].state != e.State:
 		result := protocol.Result{Value: e.Result}

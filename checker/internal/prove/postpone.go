@@ -80,7 +80,7 @@ func (p *pass) gainsByPostponing(t *threadClaims, at machine.Thread) bool {
 			if p.work++; last.Time < p.now {
 				continue
 			}
-			if written = true; p.objection(t, reader, last)+p.objection(t, reader, chain.Writes[p.passed[chain.ID]]) != "" {
+			if written = true; c.Opaque || p.objection(t, reader, last)+p.objection(t, reader, chain.Writes[p.passed[chain.ID]]) != "" {
 				return true
 			}
 		}

@@ -24,11 +24,11 @@ func Run(ctx context.Context, request engine.Request) engine.Outcome {
 	events := int64(run.Events.Last())
 	switch {
 	case ctx.Err() != nil:
-		return engine.Stopped(ctx, events)
+		return engine.Stopped(ctx, events), nil
 	case run.Stopped:
-		return engine.Undecided(events, engine.TooManyStates(request.MaxStates))
+		return engine.Undecided(events, engine.TooManyStates(request.MaxStates)), nil
 	case run.Refusal != nil:
-		return engine.Undecided(events, refusal(run.Refusal.At, run.Refusal.Reason))
+		return engine.Undecided(events, refusal(run.Refusal.At, run.Refusal.Reason)), nil
 	}
 	horizon := horizonOf(run)
 	found := argue(ctx, &request, run, horizon)
@@ -43,11 +43,13 @@ func Run(ctx context.Context, request engine.Request) engine.Outcome {
 	}
 	switch {
 	case ctx.Err() != nil:
-		return hunt.findings.Cut(events, context.Cause(ctx).Error())
+		return hunt.findings.Cut(events, context.Cause(ctx).Error()), nil
+	case found != nil && hunt.found:
+		return hunt.findings.Cut(events, refusal(found.at, found.reason)), nil
 	case found != nil:
-		return hunt.findings.Cut(events, refusal(found.at, found.reason))
+		return hunt.findings.Cut(events, refusal(found.at, found.reason)), found.pooled
 	}
-	return engine.Outcome{Verdict: protocol.OK, States: events}
+	return engine.Outcome{Verdict: protocol.OK, States: events}, nil
 }
 
 func refusal(at machine.Thread, reason string) string {

@@ -37,10 +37,19 @@ type floorBound struct {
 type floorKey struct{ slot, group int32 }
 
 func (p *pass) floorIn(t *threadClaims, g *record.Group) *floorBound {
+	s := p.boundIn(t, g)
+	if s.counts == nil {
+		s.counts = make([]int32, len(g.Chains))
+	}
+	return s
+}
+
+// boundIn is floorIn without the counts, which a thread that only adds to a counter of thousands has no use for.
+func (p *pass) boundIn(t *threadClaims, g *record.Group) *floorBound {
 	key := floorKey{t.slot, g.ID}
 	s := p.floors[key]
 	if s == nil {
-		s = &floorBound{counts: make([]int32, len(g.Chains))}
+		s = &floorBound{}
 		p.floors[key] = s
 	}
 	return s
@@ -166,7 +175,10 @@ func (p *pass) write(t *threadClaims, o observer, w *record.Write) {
 	if w.Chain.Via != ops.Direct || p.memory != protocol.PTX { // T8, F9, F10
 		f = pastEverything
 	}
-	defer func() { p.passed[w.Chain.ID]++ }()
+	defer func() {
+		p.passed[w.Chain.ID]++
+		p.blamePool(c)
+	}()
 	p.made[w.ID].by, p.made[w.ID].route = o, t.routeTo(c.Copy.PE, w.Chain.QP, w.Chain.Context)
 	if o.behind != nil {
 		p.made[w.ID].by.behind = &p.made[w.ID].route
@@ -194,20 +206,6 @@ type access struct {
 	at    machine.Thread
 }
 
-// inDomain reports whether two threads are both inside one scope of the given width (F6).
-func inDomain(a, b *record.Thread, scope protocol.Scope) bool {
-	switch scope {
-	case protocol.Sys:
-		return true
-	case protocol.GPU:
-		return a.Name.PE == b.Name.PE && a.Name.Device == b.Name.Device
-	case protocol.Cluster:
-		return a.Cluster == b.Cluster
-	case protocol.Block:
-	}
-	return a.Home == b.Home
-}
-
 // author returns the thread that made or issued a write.
 func (p *pass) author(w *record.Write) *record.Thread {
 	return p.run.Threads[p.run.Events.At(w.Time).Thread]
@@ -219,7 +217,7 @@ func (p *pass) objection(t *threadClaims, a access, w *record.Write) string {
 	scope := max(a.writer.Scope, c.Scope)
 	threads := a.writer.Via == ops.Direct && c.Via == ops.Direct
 	switch {
-	case a.writer.Plain || c.Plain || scope != protocol.Sys && (!threads || !inDomain(t.Thread, p.author(w), scope)):
+	case a.writer.Plain || c.Plain || scope != protocol.Sys && (!threads || !record.InDomain(t.Thread, p.author(w), scope)):
 		return "a write that is out of scope (F7)"
 	case a.writer.Updates && c.Updates && a.writer.ByNIC() != c.ByNIC() && p.run.Program.SplitsAtomics(w.Cell.Cell):
 		return "an update that is not atomic with it (T10)"
@@ -258,10 +256,17 @@ func (p *pass) checkAccess(t *threadClaims, o observer, c *record.Cell, a access
 		return
 	}
 	for _, set := range liveSets(nil, c, gone, counts) {
-		if set.AddGroup != nil {
+		if set.AddGroup != nil && (mayTear || !a.reachesAll(t, set.AddGroup.Reach)) {
 			check(&set.AddGroup.Group, p.included(t, set.AddGroup).counts, present(&set.AddGroup.Group))
 		}
 	}
+}
+
+// reachesAll reports whether it is quick to see that the access and some threads' updates are all in each other's scope.
+func (a access) reachesAll(t *threadClaims, updates record.Reach) bool {
+	scope := max(a.writer.Scope, updates.Narrowest)
+	return updates.Author != nil && a.writer.Via == ops.Direct && !a.writer.Plain && a.pairs == 0 &&
+		scope <= updates.Spread && record.InDomain(t.Thread, updates.Author, scope)
 }
 
 func (p *pass) exposed(a access, w *record.Write, objection string) {
@@ -279,11 +284,17 @@ func (p *pass) exposed(a access, w *record.Write, objection string) {
 func (p *pass) checkFinalReads() {
 	for _, read := range p.run.FinalReads {
 		last := read.Cell.Sets[len(read.Cell.Sets)-1]
+		unfixed := func(w *record.Write) {
+			p.fail(gap{at: read.At, reason: "the last value of " + w.Cell.Span().Name() + " depends on the schedule", late: []record.Time{w.Time}})
+			p.blamePool(read.Cell)
+		}
 		for _, w := range read.Cell.Sets {
 			if p.gap == nil && w.Value != last.Value && p.mayBeNewest(w) {
-				reason := "the last value of " + w.Cell.Span().Name() + " depends on the schedule"
-				p.fail(gap{at: read.At, reason: reason, late: []record.Time{w.Time}})
+				unfixed(w)
 			}
+		}
+		if g := last.AddGroup; p.gap == nil && g != nil && g.Pool && !g.Adds[len(g.Adds)-1].Fixed {
+			unfixed(g.Adds[0])
 		}
 	}
 }

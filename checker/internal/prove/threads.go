@@ -37,7 +37,7 @@ func (p *pass) follows(s snapshot, earlier record.Time) bool {
 // arrive checks that the thread cannot take part in the barrier's passage before (K3, K5).
 func (p *pass) arrive(t *threadClaims, e *record.Event) {
 	b := p.run.Barriers[e.Ref]
-	if b.Previous != nil && b.Previous != t.passed {
+	if b.Previous != nil && b.Previous != t.passed && e.Among != ops.Warpgroup { // the run has seen to that
 		for _, arrival := range b.Previous.Arrivals {
 			if p.gap == nil && !p.follows(t.snapshot, arrival) {
 				p.unordered(e.State, arrival, "which threads meet at this barrier depends on the schedule")
@@ -159,9 +159,7 @@ func (p *pass) startKernel(k *record.Kernel) {
 	for i := range threads {
 		threads[i].base, threads[i].released = start.base, [scopes]snapshot{start, start, start, start}
 	}
-	if p.run.Program.HasShared {
-		p.starts[k] = start
-	}
+	p.starts[k] = start
 	if p.run.Program.World.SMs > 0 {
 		p.checkRoom(k, start)
 	}

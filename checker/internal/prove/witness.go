@@ -203,8 +203,14 @@ func (p *pass) seesAccess(o observer, c record.Conflict) bool {
 		}
 		return p.seesTransfer(o, p.laneOf(x.Channel), x, itself)
 	}
-	thread := p.run.Events.At(c.Earlier).Thread
-	if !c.Stored {
+	earlier := p.run.Events.At(c.Earlier)
+	thread := earlier.Thread
+	switch {
+	case earlier.Reading == record.InvariantRead:
+		return p.seesEnd(o, known, p.run.Threads[thread].Kernel)
+	case earlier.Reading == record.WarpgroupRead && earlier.Ref != 0 && p.seesWarpgroup(o, p.run.Barriers[earlier.Ref-1]):
+		return true
+	case !c.Stored:
 		return p.time(o.snapshot, known, p.slots[thread]) >= c.Earlier
 	}
 	if p.seesStore(o, thread, c.Earlier) {

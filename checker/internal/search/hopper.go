@@ -94,11 +94,13 @@ func (r *reach) useMbarrier(at *arrival, op *machine.Op) {
 		r.update(at, op.Bar, op.Value, 0, at.point.Cyclic)
 	case ops.Expects:
 		r.update(at, op.Bar, 0, 0, false)
-	case ops.Watches:
+	case ops.Invalidates: // after another init, any wait may pass
+		r.update(at, op.Bar, 1, 1, true)
+	case ops.Watches, ops.Initializes: // an init may have to follow an invalidation
 		if slices.Contains(r.frozen.bars, barMark{op.Bar, true}) {
 			r.conflict(at.root)
 		}
-	case ops.Initializes, ops.PublishesInits, ops.ArrivesAndWatches, ops.Issues, ops.Commits, ops.Drains:
+	case ops.PublishesInits, ops.ArrivesAndWatches, ops.Issues, ops.Commits, ops.Drains:
 	}
 }
 
@@ -123,7 +125,7 @@ func (r *reach) landCopy(at *arrival, op *machine.Op, repeats bool) {
 		r.write(at, cell, extending).anything(r, at.root)
 	}
 	if op.Bar != nil {
-		r.update(at, op.Bar, 0, op.Write.Len, repeats)
+		r.update(at, op.Bar, 0, op.Pays(), repeats)
 	}
 }
 

@@ -163,7 +163,7 @@ func (r *reach) barrierGate(at *arrival) int {
 		return nobody
 	case op.Among == ops.WholeBlock:
 		return r.blockGate(w.block)
-	case op.Among == ops.SomeOfBlock:
+	case op.Among == ops.SomeOfBlock || op.Among == ops.Warpgroup:
 		return r.gates.get(key, op.Second-r.s.Arrivals(key.Venue))
 	}
 	return r.gates.get(key, op.Second)
@@ -195,7 +195,7 @@ func (r *reach) countArrival(at *arrival, parked bool) {
 		r.countOnce(w, among, gate, at.root)
 	case ops.Team:
 		r.takeSeat(at, gate)
-	case ops.SomeOfBlock:
+	case ops.SomeOfBlock, ops.Warpgroup:
 		if !parked && at.point.Cyclic {
 			r.gates.count(gate, machine.MaxKernelThreads, at.root)
 		} else if !parked {

@@ -86,7 +86,7 @@ func (p *supply) store(r *reach, value int64, root int32) {
 		p.bases = append(p.bases, value)
 	}
 	for _, sum := range p.sums {
-		p.offer(r, value+sum, root)
+		p.offer(r, p.cell.Sum(value, sum), root)
 	}
 }
 
@@ -97,7 +97,7 @@ func (p *supply) add(r *reach, amount int64, root int32) {
 			p.sums = append(p.sums, sum)
 		}
 		for _, base := range p.bases {
-			p.offer(r, base+sum, root)
+			p.offer(r, p.cell.Sum(base, sum), root)
 		}
 	}
 }
@@ -158,7 +158,7 @@ func (r *reach) updateWord(at *arrival, op *machine.Op, repeats bool) {
 	case op.Cell == nil:
 	case op.Modify == ops.Set:
 		r.write(at, op.Cell, byTransfer).store(r, op.Value, at.root)
-	case repeats:
+	case repeats || op.Modify != ops.Add:
 		r.write(at, op.Cell, byTransfer|extending).anything(r, at.root)
 	default:
 		r.write(at, op.Cell, byTransfer|extending).add(r, op.Value, at.root)
@@ -223,7 +223,7 @@ func (r *reach) addOnce(at *arrival, op *machine.Op, p *supply) (done bool) {
 		r.write(at, op.Cell, manner(op)).add(r, op.Value, at.root)
 	}
 	for left := p.supplied(); int(at.seen) < len(left); at.seen++ {
-		if edge := at.point.Edge(op.Cell.Wrap(left[at.seen] - op.Value)); edge != nil {
+		if edge := at.point.Edge(op.Cell.Sum(left[at.seen], -op.Value)); edge != nil {
 			r.visit(at.walker, edge.To, at.root)
 		}
 	}

@@ -122,7 +122,7 @@ func (r *rules) competesForRoom(s *model.State, a model.Actor) bool {
 		return false
 	}
 	for thread := range block.Launch.Threads {
-		if f := r.graph.Footprint(block.Launch.Node(int(block.Number), thread)); len(f.Cells) > 0 || f.Uses&^future.AcquireFence != 0 {
+		if f := r.graph.Footprint(block.Launch.Node(int(block.Number), thread)); len(f.Cells) > 0 || f.Uses&^(future.AcquireFence|future.InvariantRead) != 0 {
 			return true
 		}
 	}

@@ -17,6 +17,8 @@ type history struct {
 	write Time
 	// generic is true if an asynchronous access has to know that the write was fenced (Y1).
 	generic bool
+	// fed is true if a read for a warpgroup need not know that (X13).
+	fed bool
 	// reads is the newest read since the write, by its number in recorder.reads.
 	reads int32
 	// sent lists the puts that have sent these cells of a thread's store.
@@ -38,10 +40,10 @@ func (r *recorder) carve(span machine.Span) (first, last int) {
 	return r.buffers[span.Copy.ID].Carve(span.Start, span.End(), history{})
 }
 
-// inOneThread reports whether two events are operations of the same thread.
+// inOneThread reports whether two events are operations of the same thread, which so knows the first at the second.
 func (r *recorder) inOneThread(first, second Time) bool {
 	a, b := r.Events.At(first), r.Events.At(second)
-	return a.Kind == Operation && b.Kind == Operation && a.Thread == b.Thread
+	return a.Kind == Operation && b.Kind == Operation && a.Thread == b.Thread && a.Reading != InvariantRead && b.Reading != InvariantRead
 }
 
 // conflict notes that the last event must know of an earlier access, unless that goes without saying.
@@ -69,16 +71,19 @@ func (r *recorder) followWrite(g *history, of *machine.Copy, asynchronous bool) 
 
 // readBuffer makes the last event a read, and appends the values to data. sender is the put that sends them, if any.
 func (r *recorder) readBuffer(data machine.Data, op *machine.Op, sender *Transfer) machine.Data {
-	span := op.Read
-	if span.Len == 0 {
-		return data
+	for span := range op.ReadParts {
+		data = r.readPart(data, op, span, sender)
 	}
+	return data
+}
+
+func (r *recorder) readPart(data machine.Data, op *machine.Op, span machine.Span, sender *Transfer) machine.Data {
 	r.followProbes(r.writeProbes, span, false)
 	first, last := r.carve(span)
 	segments := r.buffers[span.Copy.ID]
 	for i := first; i < last; i++ {
 		g := &segments[i].Value
-		r.followWrite(g, span.Copy, op.Asynchronous)
+		r.followWrite(g, span.Copy, op.Asynchronous && !(op.ByWarpgroup && g.fed))
 		r.because(g.write)
 		if sender != nil && g.write != 0 && r.Events.At(g.write).Stores {
 			g.sent = &Sending{sender, g.sent}
@@ -90,11 +95,15 @@ func (r *recorder) readBuffer(data machine.Data, op *machine.Op, sender *Transfe
 }
 
 // noteRead adds the last event to a segment's reads. It takes the place of a read just before it by the same
-// thread, unless only that one needs a proxy fence.
+// thread, unless only that one needs a proxy fence, or a warpgroup's meeting would pass on only this one.
 func (r *recorder) noteRead(g *history, generic bool) {
 	read := bufferRead{r.Events.Last(), g.reads, generic}
-	if g.reads != 0 && (generic || !r.reads.At(g.reads).generic) && r.inOneThread(r.reads.At(g.reads).time, read.time) {
-		read.older = r.reads.At(g.reads).older
+	if g.reads != 0 {
+		before := r.reads.At(g.reads)
+		if (generic || !before.generic) && r.inOneThread(before.time, read.time) &&
+			(r.Events.At(read.time).Reading != WarpgroupRead || r.Events.At(before.time).Reading == WarpgroupRead) {
+			read.older = before.older
+		}
 	}
 	g.reads = r.reads.add(read)
 }
@@ -108,10 +117,13 @@ func appendValues(data machine.Data, g *segment, of *machine.Copy) machine.Data 
 
 // writeBuffer makes the last event a write.
 func (r *recorder) writeBuffer(op *machine.Op, data machine.Data) {
-	span := op.Write
-	if span.Len == 0 {
-		return
+	values := machine.Cursor{Data: data}
+	for span := range op.WrittenParts {
+		r.writePart(op, span, &values)
 	}
+}
+
+func (r *recorder) writePart(op *machine.Op, span machine.Span, values *machine.Cursor) {
 	r.followProbes(r.readProbes, span, true)
 	r.followProbes(r.writeProbes, span, true)
 	first, last := r.carve(span)
@@ -125,8 +137,9 @@ func (r *recorder) writeBuffer(op *machine.Op, data machine.Data) {
 	var room [2]segment
 	fresh, end := room[:0], span.Start
 	generic := r.Program.NeedsProxyFence(op, span, r.Events.At(r.Events.Last()).Stores)
-	for _, s := range data {
-		fresh = append(fresh, segment{Start: end, End: end + s.Length, Value: history{value: s.Value, write: r.Events.Last(), generic: generic}})
+	for end < span.End() {
+		s := values.Take(span.End() - end)
+		fresh = append(fresh, segment{Start: end, End: end + s.Length, Value: history{value: s.Value, write: r.Events.Last(), generic: generic, fed: op.FeedsWarpgroup}})
 		end += s.Length
 	}
 	r.buffers[span.Copy.ID] = slices.Replace(r.buffers[span.Copy.ID], first, last, fresh...)
@@ -140,6 +153,11 @@ func (r *recorder) access(t *runner, op *machine.Op) protocol.Result {
 	}
 	event := r.Events.At(r.Events.Last())
 	event.Stores = op.Via == ops.Direct && op.Write.Len > 0 && !op.Silent() && !op.Write.Copy.Array.Silent
+	if op.Invariant {
+		event.Reading = InvariantRead
+	} else if op.ByWarpgroup {
+		event.Reading, t.operands = WarpgroupRead, append(t.operands, r.Events.Last())
+	}
 	r.data = r.readBuffer(r.data[:0], op, nil)
 	if op.Write.Len == 0 {
 		return op.ResultOf(r.data)

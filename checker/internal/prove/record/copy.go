@@ -56,7 +56,7 @@ func (r *recorder) await(t *runner, c *Copy, whole bool) bool {
 }
 
 func (r *recorder) issueCopy(t *runner, op *machine.Op) {
-	c := &Copy{Thread: t.index, Cells: op.Write.Len, groups: op.Groups, group: t.commits[op.Groups]}
+	c := &Copy{Thread: t.index, Cells: op.Pays(), groups: op.Groups, group: t.commits[op.Groups]}
 	if op.Bar != nil {
 		c.Bar = r.mbarrier(op.Bar)
 		r.because(c.Bar.Init)
@@ -83,16 +83,20 @@ func (r *recorder) landCopy(x *Transfer, index int32, issuer *runner, op *machin
 		return r.visitBlock(issuer, span.In())
 	}
 	defer r.reached(Landmark{issuer.Name, x.Ordinal, true})
-	if !step(SourceRead, op.Read) || r.readsGarbage(op.Read) {
+	visited := op.Read
+	if op.KeepsBlock {
+		visited = machine.Span{}
+	}
+	if !step(SourceRead, visited) || r.readsGarbage(op) {
 		r.failAt(last)
 		return
 	}
-	c.read, r.data = last, r.readBuffer(r.data[:0], op, nil)
+	c.read, r.data = last, op.Tile.Arrange(r.readBuffer(r.data[:0], op, nil))
 	if len(op.Cells) > 0 {
 		for offset, amount := range r.data.Values() {
 			step(FlagLanding, machine.Span{})
 			w := &Write{Cell: r.CellOf(op.Cells[offset]), Transfer: x, Offset: int32(offset)}
-			r.writeFlag(issuer, op, w, ops.Add, amount, w.Cell.Wrap(w.Cell.value+amount))
+			r.writeFlag(issuer, op, w, ops.Add, amount, op.Reduce(w.Cell.Cell, w.Cell.value, amount))
 		}
 		c.landed = last
 		return
@@ -100,8 +104,10 @@ func (r *recorder) landCopy(x *Transfer, index int32, issuer *runner, op *machin
 	m, present := c.Bar, step(Landing, op.Write)
 	if m != nil {
 		r.since(m)
+		r.because(m.Invalidated)
+		m.Uses = append(m.Uses, last)
 	}
-	if !present {
+	if !present || m != nil && m.Invalidated != 0 {
 		r.failAt(last)
 		return
 	}

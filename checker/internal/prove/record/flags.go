@@ -16,6 +16,8 @@ type Cell struct {
 	// Counts says that some write adds, Narrow that some write is plain or not at SYS scope, Stored that some write is a
 	// thread's store, Landed that some is a transfer's, and MixedReleases that releasing writes differ in scope.
 	Counts, Narrow, Stored, Landed, MixedReleases bool
+	// Opaque says that it holds such a value at some time (X6).
+	Opaque bool
 	// ReleaseScope is the scope of the last releasing write.
 	ReleaseScope protocol.Scope
 
@@ -38,9 +40,13 @@ type AddGroup struct {
 	Adds []*Write
 	// Falls says that some add is negative.
 	Falls bool
+	// Pool says that it is one, and Swaps that some update of it replaces the value.
+	Pool, Swaps bool
+	Reach
 
-	mass int64
-	ors  bool
+	updates updates
+	mass    int64
+	ors     bool
 }
 
 // Writer is all that the writes of a chain have in common.
@@ -83,7 +89,7 @@ type Write struct {
 	Transfer *Transfer
 	// AddGroup is what an add belongs to, or what follows a set, if anything does.
 	AddGroup *AddGroup
-	// Value is what a set leaves. Mass is the weight, without its sign, of an add and those before it in its chain, and
+	// Value is what it left in the run. Mass is the weight, without its sign, of an add and those before it in its chain, and
 	// Total the same for its add group.
 	Value, Mass, Total int64
 
@@ -94,6 +100,8 @@ type Write struct {
 	// Offset is the cell's place in a put's destination.
 	Offset int32
 	Adds   bool
+	// Fixed is true of an add if its group, up to it, leaves Value in any order.
+	Fixed bool
 	// Completes is true of a transfer's write that comes with all the rest of the transfer.
 	Completes bool
 }
@@ -120,7 +128,7 @@ func (r *Run) CellOf(at *machine.Cell) *Cell {
 		r.Cells = append(r.Cells, nil)
 	}
 	if r.Cells[at.ID] == nil {
-		c := &Cell{Cell: at, Number: at.ID, value: at.Initial}
+		c := &Cell{Cell: at, Number: at.ID, value: at.Initial, Opaque: at.IsOpaque(at.Initial)}
 		c.Group.ID = -1 - at.ID // add groups count up
 		c.Sets = []*Write{{Cell: c, Value: at.Initial}}
 		r.Cells[at.ID] = c
@@ -144,16 +152,22 @@ func (r *recorder) writeFlag(t *runner, op *machine.Op, w *Write, modify ops.Mod
 	}
 	group := &c.Group
 	weight, adds := weightOf(c, modify, operand)
-	if adds {
+	pools := r.pools(op, w, modify, operand)
+	if pools {
+		weight, adds = 1, true
+	}
+	if c.Opaque = c.Opaque || c.IsOpaque(value); adds {
 		writer.Falls, weight = weight < 0, max(weight, -weight)
-		group = r.groupAdd(t, w, weight, writer.Falls, modify == ops.Or)
+		group = r.groupAdd(t, w, weight, writer.Falls, modify == ops.Or, pools)
+		w.AddGroup.noteUpdate(w, functionOf(op, modify), operand, value)
+		w.AddGroup.noteAuthor(t.Thread, writer)
 	} else {
 		w.Value, w.Set = value, w.Set+1
 		c.Sets = append(c.Sets, w)
 	}
 	w.Chain = r.chainOf(t, group, writer, weight)
 	w.Index = int32(len(w.Chain.Writes))
-	if w.Index > 0 && w.Value < w.Chain.Writes[w.Index-1].Value {
+	if w.Index > 0 && !w.Adds && w.Value < w.Chain.Writes[w.Index-1].Value {
 		w.Chain.Drops = append(w.Chain.Drops, w.Index)
 	}
 	w.Mass = w.Chain.MassOf(w.Index) + weight
@@ -195,15 +209,15 @@ func weightOf(c *Cell, modify ops.Modify, operand int64) (weight int64, adds boo
 	return c.Offset(operand), true
 }
 
-func (r *recorder) groupAdd(t *runner, w *Write, weight int64, falls, ors bool) *Group {
+func (r *recorder) groupAdd(t *runner, w *Write, weight int64, falls, ors, pools bool) *Group {
 	set := w.Cell.Sets[w.Set]
 	if set.AddGroup == nil {
 		set.AddGroup = &AddGroup{Group: Group{ID: r.addGroups}, ors: ors}
 		r.addGroups++
 	}
 	group := set.AddGroup
-	switch {
-	case group.ors != ors:
+	switch group.Pool = group.Pool || pools; {
+	case group.ors != ors && !group.Pool:
 		r.refuse(t, "it adds to a cell that is also updated with atomic_or")
 	case weight < 0 || weight > heaviest-group.mass:
 		r.refuse(t, "it adds too much to reason about")

@@ -10,15 +10,21 @@ import (
 	"github.com/fencepost/fencepost/protocol"
 )
 
-// Mbarrier is an mbarrier and its phases.
+// Mbarrier is an mbarrier and its phases, up to its invalidation. What follows that is another.
 type Mbarrier struct {
 	*machine.Mbarrier
+	// Number is its place in Run.Mbarriers.
+	Number int32
+	// After is the invalidation that it follows, and Invalidated its own. Either may be zero.
+	After, Invalidated Time
+	// Uses lists the threads' operations on it since its init, and the copies' landings.
+	Uses []Time
 	// Count is 0 until Init, which is zero for one that is declared with a count.
 	Count int64
 	Init  Time
 	// Phases ends with one that has not ended.
 	Phases []*Phase
-	// Counting is true if all its updates are single arrivals that expect nothing.
+	// Counting is true if all its updates are single arrivals that expect nothing, and return nothing.
 	Counting bool
 
 	pending, balance int64
@@ -45,7 +51,7 @@ func (m *Mbarrier) IsOverpaid() bool { return m.balance < 0 }
 func (r *Run) MissedPhases() (ends []Time) {
 	first := map[*protocol.Array]Time{}
 	for _, m := range r.Mbarriers {
-		if m != nil && len(m.sleepers) > 0 && len(m.Phases) > 1 {
+		if len(m.sleepers) > 0 && len(m.Phases) > 1 {
 			ended := m.Phases[len(m.Phases)-2].Ended
 			first[m.Copy.Array] = min(ended, cmp.Or(first[m.Copy.Array], ended))
 		}
@@ -56,18 +62,22 @@ func (r *Run) MissedPhases() (ends []Time) {
 func (m *Mbarrier) passes(watch *machine.Op) bool { return int64(len(m.Phases)-1)%2 != watch.Value }
 
 func (r *recorder) mbarrier(at *machine.Mbarrier) *Mbarrier {
-	for len(r.Mbarriers) <= int(at.ID) {
-		r.Mbarriers = append(r.Mbarriers, nil)
+	for len(r.bars) <= int(at.ID) {
+		r.bars = append(r.bars, nil)
 	}
-	if r.Mbarriers[at.ID] == nil {
-		r.Mbarriers[at.ID] = &Mbarrier{Mbarrier: at, Count: at.Count, Phases: []*Phase{{}}, Counting: true, pending: at.Count}
+	if old := r.bars[at.ID]; old == nil || old.Invalidated != 0 {
+		m := &Mbarrier{Mbarrier: at, Number: int32(len(r.Mbarriers)), Count: at.Count, Phases: []*Phase{{}}, Counting: true, pending: at.Count}
+		if old != nil {
+			m.After = old.Invalidated
+		}
+		r.bars[at.ID], r.Mbarriers = m, append(r.Mbarriers, m)
 	}
-	return r.Mbarriers[at.ID]
+	return r.bars[at.ID]
 }
 
 // since records that the last event has found an mbarrier in its present phase.
 func (r *recorder) since(m *Mbarrier) {
-	if r.because(m.Init); len(m.Phases) > 1 {
+	if r.because(m.Init, m.After); len(m.Phases) > 1 {
 		r.because(m.Phases[len(m.Phases)-2].Ended)
 	}
 }
@@ -78,7 +88,7 @@ func (r *recorder) useMbarrier(t *runner, op *machine.Op) (result protocol.Resul
 		return result, true
 	}
 	m, arrives := r.mbarrier(op.Bar), op.Act == ops.Arrives
-	r.Events.At(t.last).Ref = m.ID
+	r.Events.At(t.last).Ref = m.Number
 	r.since(m)
 	unseen := r.Program.World.Memory == protocol.PTX && len(m.Phases) > 1 && m.seen == 0
 	switch {
@@ -89,6 +99,10 @@ func (r *recorder) useMbarrier(t *runner, op *machine.Op) (result protocol.Resul
 	case op.Act == ops.Initializes:
 		m.Count, m.pending, m.Init = op.Value, op.Value, t.last
 		r.noteStore(t, t.Name.PE)
+		return result, true
+	case op.Act == ops.Invalidates:
+		m.Invalidated, r.ready, m.sleepers = t.last, append(r.ready, m.sleepers...), nil
+		return result, true
 	case op.Act == ops.Watches:
 		if m.passes(op) {
 			m.seen, result.Value = cmp.Or(m.seen, t.last), 1
@@ -97,10 +111,14 @@ func (r *recorder) useMbarrier(t *runner, op *machine.Op) (result protocol.Resul
 		if r.Program.World.Memory == protocol.PTX {
 			r.because(m.seen)
 		}
+		if op.Result == ops.Number {
+			result.Value, m.Counting = int64(len(m.Phases)-1)%2, false
+		}
 		r.update(m, op.Value, op.Second)
 	default:
 		r.update(m, 0, op.Second)
 	}
+	m.Uses = append(m.Uses, t.last)
 	return result, true
 }
 

@@ -28,7 +28,7 @@ func (r *recorder) operate(t *runner, op *machine.Op) (result protocol.Result, g
 	case ops.History:
 		r.refuse(t, "a history depends on the schedule")
 	case ops.Access:
-		if r.readsGarbage(op.Read) {
+		if r.readsGarbage(op) {
 			r.fail(t)
 			return result, false
 		}

@@ -42,7 +42,7 @@ func (r *recorder) probe(op *machine.Op) {
 
 // keepLatest adds an event to a list, or lets it stand for an earlier step of its thread at the end of the list.
 func (r *recorder) keepLatest(events []Time, event Time) []Time {
-	if last := len(events) - 1; last >= 0 && r.inOneThread(events[last], event) {
+	if last := len(events) - 1; last >= 0 && r.inOneThread(events[last], event) && r.Events.At(max(events[last], event)).Reading == OrdinaryRead {
 		events[last] = max(events[last], event)
 		return events
 	}

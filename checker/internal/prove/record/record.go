@@ -33,6 +33,8 @@ type Plan struct {
 	Until []Landmark
 	// Backwards, if set, picks the ranks whose blocks become resident from the last to the first.
 	Backwards func(pe int32) bool
+	// Exact holds the arrays whose updates do not join a pool just because their results are unused.
+	Exact map[*protocol.Array]bool
 }
 
 // runner is a thread as the recorder runs it.
@@ -46,6 +48,8 @@ type runner struct {
 	grouped   []*Copy
 	commits   [ops.AsyncGroups + 1]int32
 	gathering *Barrier
+	// operands lists its reads that no meeting of a warpgroup has passed on yet.
+	operands []Time
 	// last is the event that brought it to its state.
 	last Time
 
@@ -94,6 +98,8 @@ type recorder struct {
 	kernelNames []model.Agent
 	loaded      map[*machine.Function]bool
 	held        held
+	// bars has, by machine.Mbarrier.ID, what each has been since it was last invalidated.
+	bars []*Mbarrier
 
 	buffers   []ranges.Map[history] // by machine.Copy.ID
 	reads     List[bufferRead]
@@ -112,7 +118,7 @@ func Record(ctx context.Context, program *machine.Program, plan Plan) *Run {
 	pes := program.World.PEs
 	r := &recorder{
 		Run: &Run{
-			Program: program, Channels: make([][]*Channel, pes), Toward: make([]map[int32][]*Channel, pes),
+			Program: program, Exact: plan.Exact, Channels: make([][]*Channel, pes), Toward: make([]map[int32][]*Channel, pes),
 			Stores: map[Route][]Time{}, Storers: map[Route][]int32{},
 		},
 		plan: plan, ranks: make([]rank, pes), hosts: map[model.Agent]*runner{}, barriers: map[machine.Venue]*Barrier{},
@@ -247,7 +253,7 @@ func (r *recorder) turn(t *runner) {
 func (r *recorder) advance(t *runner) bool {
 	op := &r.op
 	*op = t.state.Op()
-	if op.ReadsWord() && (r.holdsThread(t, op, r.plan.HoldLoads) || !r.poll(t, op)) || r.holdsThread(t, op, true) || r.waitsOnHost(t, op) || op.Act != 0 && r.waitsOnDevice(t, op) {
+	if r.Looks(op) && (r.holdsThread(t, op, r.plan.HoldLoads) || !r.poll(t, op)) || r.holdsThread(t, op, true) || r.waitsOnHost(t, op) || op.Act != 0 && r.waitsOnDevice(t, op) {
 		return false
 	}
 	r.watchForLoop(t)
@@ -276,7 +282,7 @@ func (r *recorder) advance(t *runner) bool {
 func (r *recorder) poll(t *runner, op *machine.Op) (passed bool) {
 	r.polled = r.polled[:0]
 	var path cycle.Detector[machine.Thread]
-	for path.Repeats(t.state); op.ReadsWord(); {
+	for path.Repeats(t.state); r.Looks(op); {
 		c := r.CellOf(op.Cell)
 		if _, writes := op.Apply(c.value); writes {
 			break

@@ -20,7 +20,8 @@ type Kind uint8
 // The kinds of event.
 const (
 	// Operation is a thread's step that is no load, or its return. Ref is the index of its write, transfer, barrier,
-	// kernel, mbarrier or other thread, or for a stream_sync of its list in Run.Awaited.
+	// kernel, mbarrier or other thread, or for a stream_sync of its list in Run.Awaited. For a WarpgroupRead it is one
+	// more than the index of the barrier that passes it on, if any does.
 	Operation Kind = iota + 1
 	// Load is a read of flags that writes nothing and moves the thread on. Ref is the cell's index.
 	Load
@@ -51,7 +52,19 @@ type Event struct {
 	List, Stores bool
 	// Visits says that the operation names another block's shared memory.
 	Visits bool
+	// Reading tells the reads apart that have rules of their own.
+	Reading Reading
 }
+
+// Reading is a kind of read of a buffer.
+type Reading uint8
+
+// The kinds of read.
+const (
+	OrdinaryRead  Reading = iota
+	InvariantRead         // X5
+	WarpgroupRead         // X13
+)
 
 // Thread is a thread of the program, or stands for a kernel so that its end has a place in a clock.
 type Thread struct {
@@ -109,6 +122,8 @@ type Barrier struct {
 	count    int64
 	sleepers []*runner
 	operands []machine.Op // of the Waiters in a warp
+	// contributions are those of the Waiters that gather in a block.
+	contributions []contribution
 }
 
 // Transfer is a put, a get_nbi, a signal, a remote atomic that does not block, or a copy.
@@ -178,7 +193,7 @@ type Run struct {
 	Writes    []*Write
 	Transfers []*Transfer
 	Barriers  []*Barrier
-	Mbarriers []*Mbarrier // by ID
+	Mbarriers []*Mbarrier
 	Kernels   []*Kernel
 	Awaited   [][]*Kernel
 	Lists     [][]int64
@@ -205,6 +220,9 @@ type Run struct {
 	Refusal *Refusal
 	// Stopped says that the context ended, or that the run reached its limit of events.
 	Stopped bool
+
+	// Exact is as in the plan.
+	Exact map[*protocol.Array]bool
 
 	causes   List[cause]
 	contexts []string

@@ -35,11 +35,16 @@ func (r *recorder) visitBlock(t *runner, in *machine.SharedMemory) bool {
 	return true
 }
 
-// readsGarbage reports whether a range has a cell that nothing has written (S1).
-func (r *recorder) readsGarbage(span machine.Span) bool {
-	if span.Len == 0 || !span.Copy.Garbage() {
+// readsGarbage reports whether an operation reads a cell that nothing has written (S1).
+func (r *recorder) readsGarbage(op *machine.Op) bool {
+	if op.Read.Len == 0 || !op.Read.Copy.Garbage() {
 		return false
 	}
-	first, last := r.carve(span)
-	return slices.ContainsFunc(r.buffers[span.Copy.ID][first:last], func(g segment) bool { return g.Value.write == 0 })
+	for span := range op.ReadParts {
+		first, last := r.carve(span)
+		if slices.ContainsFunc(r.buffers[span.Copy.ID][first:last], func(g segment) bool { return g.Value.write == 0 }) {
+			return true
+		}
+	}
+	return false
 }

@@ -34,17 +34,17 @@ func (r *recorder) arrive(t *runner, op *machine.Op) bool {
 	case ops.Warp:
 		r.meetInWarp(t, op)
 		return false
-	case ops.SomeOfBlock, ops.Team:
+	case ops.SomeOfBlock, ops.Team, ops.Warpgroup:
 	}
 	b := r.barriers[key]
 	if b == nil || b.Passed != 0 {
-		b = &Barrier{Previous: b, index: int32(len(r.Barriers)), count: count}
+		b = &Barrier{Previous: b, index: int32(len(r.Barriers)), count: count, Opaque: op.Among == ops.Warpgroup}
 		if op.Among == ops.WholeBlock || op.Among == ops.WholeGrid {
 			b.Previous = nil
 		}
 		r.barriers[key], r.Barriers = b, append(r.Barriers, b)
 	}
-	if op.Among == ops.SomeOfBlock && b.count != count || op.Among == ops.Team && r.attends(b, t) {
+	if (op.Among == ops.SomeOfBlock || op.Among == ops.Warpgroup) && b.count != count || op.Among == ops.Team && r.attends(b, t) {
 		r.fail(t)
 		return false
 	}
@@ -53,10 +53,46 @@ func (r *recorder) arrive(t *runner, op *machine.Op) bool {
 	if op.Waits {
 		b.Waiters = append(b.Waiters, t.index)
 	}
+	if op.Gathers {
+		b.contributions = append(b.contributions, contribution{t.Name.Thread, t.last, op.Fill})
+	} else if op.Among == ops.Warpgroup {
+		r.joinWarpgroup(t, b)
+	}
 	if int64(len(b.Arrivals)) == count {
 		r.pass(b, t.block)
 	}
 	return !op.Waits
+}
+
+// contribution is what a thread brings to a meeting that gathers.
+type contribution struct {
+	thread  int32
+	arrival Time
+	value   int64
+}
+
+// giveContributions makes one list of them the result of each arrival that gathers.
+func (r *recorder) giveContributions(b *Barrier) {
+	slices.SortFunc(b.contributions, func(a, b contribution) int { return int(a.thread - b.thread) })
+	list := make([]int64, 0, 2*len(b.contributions))
+	for _, c := range b.contributions {
+		arrival := r.Events.At(c.arrival)
+		list, arrival.Result, arrival.List = append(list, int64(c.thread), c.value), int64(len(r.Lists)), true
+	}
+	r.Lists, b.contributions = append(r.Lists, list), nil
+}
+
+// joinWarpgroup hands a thread's reads to a meeting. If the same threads make up each passage, the n-th arrival of each
+// is in the n-th, whatever the schedule.
+func (r *recorder) joinWarpgroup(t *runner, b *Barrier) {
+	for _, read := range t.operands {
+		r.Events.At(read).Ref = b.index + 1
+	}
+	t.operands = t.operands[:0]
+	if int64(len(b.Waiters)) == b.count && b.Previous != nil &&
+		!slices.Equal(slices.Sorted(slices.Values(b.Waiters)), slices.Sorted(slices.Values(b.Previous.Waiters))) {
+		r.refuse(t, "the warpgroup does not always have the same threads")
+	}
 }
 
 // attends reports whether the thread's rank is at the meeting already (K3), and notes that it now is.
@@ -78,9 +114,16 @@ func (r *recorder) pass(b *Barrier, within *Block) {
 		r.because(within.returns...)
 		within.returns = nil
 	}
+	if len(b.contributions) > 0 {
+		r.giveContributions(b)
+	}
 	for _, i := range b.Waiters {
 		t := r.threads[i]
-		t.last, t.state = b.Passed, t.state.Next(protocol.Result{})
+		var result protocol.Result
+		if arrival := r.Events.At(t.last); arrival.List {
+			result.Values = r.Lists[arrival.Result]
+		}
+		t.last, t.state = b.Passed, t.state.Next(result)
 		r.wake(t)
 	}
 }

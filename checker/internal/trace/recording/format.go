@@ -25,6 +25,15 @@ type recorded struct {
 	Starts []start `json:"starts"`
 	States []state `json:"states"`
 	Object *object `json:"object,omitempty"`
+	// Combiners and Tiles are shared by the states, which count them from 1.
+	Combiners []*combiner  `json:"combiners,omitempty"`
+	Tiles     [][][3]int64 `json:"tiles,omitempty"`
+}
+
+// combiner has the calls that were made of a function: the old value, the operand and the result of each.
+type combiner struct {
+	Name  string     `json:"name"`
+	Calls [][3]int64 `json:"calls,omitempty"`
 }
 
 type array struct {
@@ -66,24 +75,27 @@ func threadOf(body int, self protocol.Self) threadID {
 
 // state is a thread paused at an operation, with the transitions that were taken from there.
 type state struct {
-	Op      string                  `json:"op"`
-	Order   named[protocol.Order]   `json:"order,omitzero"`
-	Scope   named[protocol.Scope]   `json:"scope,omitzero"`
-	Compare named[protocol.Compare] `json:"compare,omitzero"`
-	Update  named[protocol.Update]  `json:"update,omitzero"`
-	Space   named[protocol.Space]   `json:"space,omitzero"`
-	Context string                  `json:"context,omitempty"`
-	PE      *int32                  `json:"pe,omitempty"`
-	QP      *int32                  `json:"qp,omitempty"`
-	Target  *ref                    `json:"target,omitempty"`
-	Source  *ref                    `json:"source,omitempty"`
-	Signal  *ref                    `json:"signal,omitempty"`
-	Value   int64                   `json:"value,omitempty"`
-	Second  int64                   `json:"second,omitempty"`
-	Values  []int64                 `json:"values,omitzero"`
-	Launch  *launch                 `json:"launch,omitempty"`
-	Call    *call                   `json:"call,omitempty"`
-	Failure *protocol.Failure       `json:"failure,omitempty"`
+	Op       string                  `json:"op"`
+	Order    named[protocol.Order]   `json:"order,omitzero"`
+	Scope    named[protocol.Scope]   `json:"scope,omitzero"`
+	Compare  named[protocol.Compare] `json:"compare,omitzero"`
+	Update   named[protocol.Update]  `json:"update,omitzero"`
+	Space    named[protocol.Space]   `json:"space,omitzero"`
+	Context  string                  `json:"context,omitempty"`
+	PE       *int32                  `json:"pe,omitempty"`
+	QP       *int32                  `json:"qp,omitempty"`
+	Target   *ref                    `json:"target,omitempty"`
+	Source   *ref                    `json:"source,omitempty"`
+	Signal   *ref                    `json:"signal,omitempty"`
+	Value    int64                   `json:"value,omitempty"`
+	Second   int64                   `json:"second,omitempty"`
+	Values   []int64                 `json:"values,omitzero"`
+	Combiner int                     `json:"combiner,omitempty"`
+	Unused   bool                    `json:"unused,omitempty"`
+	Tile     int                     `json:"tile,omitempty"`
+	Launch   *launch                 `json:"launch,omitempty"`
+	Call     *call                   `json:"call,omitempty"`
+	Failure  *protocol.Failure       `json:"failure,omitempty"`
 
 	// Stack has only the base names of files, so that the trace holds no path of the machine that made it.
 	Stack []protocol.Frame `json:"stack,omitempty"`

@@ -14,10 +14,12 @@ import (
 // player is a decoded recording.
 type player struct {
 	recorded
-	arrays  []*protocol.Array
-	kinds   map[string]ops.Kind
-	starts  map[threadID]int
-	sources map[string]string
+	arrays    []*protocol.Array
+	combiners []*protocol.Combiner
+	tiles     [][]protocol.Piece
+	kinds     map[string]ops.Kind
+	starts    map[threadID]int
+	sources   map[string]string
 	// paths gives the files that the trace names by their base names.
 	paths map[string]string
 }
@@ -49,6 +51,12 @@ func Play(name string, data json.RawMessage, sources map[string]string) (*protoc
 			made.Init = func(pe int) []int64 { return a.Init[pe%len(a.Init)] }
 		}
 		p.arrays = append(p.arrays, made)
+	}
+	for _, c := range p.Combiners {
+		p.combiners = append(p.combiners, c.play())
+	}
+	for _, tile := range p.Tiles {
+		p.tiles = append(p.tiles, playTile(tile))
 	}
 	played := &protocol.Protocol{Name: name, World: p.World, Arrays: p.arrays, Main: playedBody{p, 0}, Object: p.Object.play()}
 	played.World.Memory = p.Memory.value
@@ -116,6 +124,7 @@ func (s playedState) Op() protocol.Op {
 		Kind: p.kinds[s.state.Op], Order: s.Order.value, Scope: s.Scope.value, Compare: s.Compare.value, Update: s.Update.value,
 		PE: optional(s.PE), QP: optional(s.QP), Target: p.ref(s.Target), Source: p.ref(s.Source), Signal: p.ref(s.Signal),
 		Value: s.Value, Second: s.Second, Values: s.Values, Space: s.Space.value, Context: s.Context,
+		Combiner: numbered(p.combiners, s.Combiner), Unused: s.Unused, Pieces: numbered(p.tiles, s.Tile),
 	}
 	if l := s.Launch; l != nil {
 		if op.Launch = new(l.Launch); l.Body >= 0 {

@@ -19,13 +19,14 @@ type Recorder struct {
 	states      map[protocol.State]int
 	starts      map[threadID]bool
 	objectCalls map[objectCall]bool
+	combiners   map[*protocol.Combiner]*watchedCombiner
 }
 
 // New returns a recorder that has seen nothing yet.
 func New(p *protocol.Protocol) *Recorder {
 	return &Recorder{
 		original: p, bodies: map[protocol.Body]int{}, states: map[protocol.State]int{},
-		starts: map[threadID]bool{}, objectCalls: map[objectCall]bool{},
+		starts: map[threadID]bool{}, objectCalls: map[objectCall]bool{}, combiners: map[*protocol.Combiner]*watchedCombiner{},
 	}
 }
 
@@ -121,6 +122,11 @@ func (s watchedState) Op() protocol.Op {
 		watched.Body = s.recorder.watchBody(watched.Body)
 		op.Launch = &watched
 	}
+	if op.Combiner != nil && op.Combiner.Apply != nil {
+		s.recorder.mutex.Lock()
+		defer s.recorder.mutex.Unlock()
+		op.Combiner = &s.recorder.watchCombiner(op.Combiner).Combiner
+	}
 	return op
 }
 
@@ -150,7 +156,13 @@ func (r *Recorder) describe(paused protocol.State) state {
 	s := state{
 		Op: kindName(op.Kind), Order: nameOf(op.Order), Scope: nameOf(op.Scope), Compare: nameOf(op.Compare), Update: nameOf(op.Update),
 		PE: pointer(op.PE), QP: pointer(op.QP), Target: r.ref(op.Target), Source: r.ref(op.Source), Signal: r.ref(op.Signal),
-		Value: op.Value, Second: op.Second, Values: op.Values, Failure: op.Failure, Space: nameOf(op.Space), Context: op.Context,
+		Value: op.Value, Second: op.Second, Values: op.Values, Failure: op.Failure, Space: nameOf(op.Space), Context: op.Context, Unused: op.Unused,
+	}
+	if op.Combiner != nil && op.Combiner.Apply != nil {
+		s.Combiner = r.watchCombiner(op.Combiner).number
+	}
+	if len(op.Pieces) > 0 {
+		s.Tile = r.tileNumber(op.Pieces)
 	}
 	if l := op.Launch; l != nil {
 		s.Launch = &launch{-1, *l}
