@@ -71,6 +71,10 @@ type Failer interface {
 func Compile(t Failer, source string) *protocol.Protocol {
 	t.Helper()
 	const path = "spec.star"
+	compiled := strings.HasPrefix(source, AsCompiled)
+	if compiled {
+		source = compiledCalls + source
+	}
 	spec, err := star.Load(path, star.Options{Overlay: map[string]string{path: source}})
 	if err != nil {
 		t.Fatalf("%v", err)
@@ -78,6 +82,9 @@ func Compile(t Failer, source string) *protocol.Protocol {
 	p, err := spec.Compile(spec.Cases()[0].Name, nil)
 	if err != nil {
 		t.Fatalf("%v", err)
+	}
+	if compiled {
+		unmask(p)
 	}
 	return p
 }

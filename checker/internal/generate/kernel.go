@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"pgregory.net/rapid"
+
+	"github.com/fencepost/fencepost/checker/internal/enginetest"
 )
 
 // Kernel is a spec of one kernel that uses shared memory, copies, clusters, warps or multicast. Random calls of these are
@@ -24,12 +26,17 @@ type Kernel struct {
 	roles  [][]string
 	// bars has the count of each mbarrier.
 	bars []int
+	// compiled lets it make the operations of compiled kernels, and after has the host's lines once it has ended.
+	compiled bool
+	after    []string
 }
 
 // DrawKernel draws a kernel with up to so many exchanges.
-func DrawKernel(t *rapid.T, exchanges int) *Kernel {
+func DrawKernel(t *rapid.T, exchanges int) *Kernel { return drawKernel(t, exchanges, false) }
+
+func drawKernel(t *rapid.T, exchanges int, compiled bool) *Kernel {
 	g := &generator{t: t, pes: 1}
-	k := &Kernel{g: g, memory: pick(g, "ptx", "practical", "practical", "sc"), sms: "None", copies: 1, warp: pick(g, 2, 2, 32)}
+	k := &Kernel{g: g, compiled: compiled, memory: pick(g, "ptx", "practical", "practical", "sc"), sms: "None", copies: 1, warp: pick(g, 2, 2, 32)}
 	shape := pick(g, [2]int{1, 1}, [2]int{1, 2}, [2]int{1, 2}, [2]int{2, 1}, [2]int{2, 1}, [2]int{2, 1}, [2]int{1, 3}, [2]int{2, 2})
 	k.blocks, k.threads = shape[0], shape[1]
 	k.roles = make([][]string, k.blocks*k.threads)
@@ -39,6 +46,9 @@ func DrawKernel(t *rapid.T, exchanges int) *Kernel {
 		among = []func(*Kernel){(*Kernel).multicastBarrier, (*Kernel).multicastFlag, (*Kernel).reduce}
 	} else if len(k.roles) <= 2 && g.chance(8) {
 		k.copies, k.sms = 2, pick(g, "2", "3")
+	}
+	if compiled {
+		among = k.compiledExchanges()
 	}
 	for range 1 + g.below(exchanges) {
 		pick(g, among...)(k)
@@ -79,6 +89,9 @@ func (k *Kernel) Source() string {
 		`lone = mbarriers("lone", count = 1)`,
 		`def mine(i): return data[block_id() // ` + strconv.Itoa(k.blocks) + ` * 4 + i]`,
 	}
+	if k.compiled {
+		lines = slices.Concat([]string{strings.TrimSpace(enginetest.AsCompiled)}, lines, compiledArrays)
+	}
 	lines = append(lines, k.arrays...)
 	var names []string
 	for role, body := range k.roles {
@@ -87,7 +100,7 @@ func (k *Kernel) Source() string {
 	}
 	kernel := fmt.Sprintf("lambda: [%s][my_pe() + cluster_rank() * %d + thread_id()]()", strings.Join(names, ", "), k.threads)
 	launch := fmt.Sprintf("launch(%s, blocks = %d, threads = %d, cluster = %d, warp = %d)", kernel, k.blocks*k.copies, k.threads, k.blocks, k.warp)
-	return text(append(lines, block("def main():", []string{launch, "stream_sync()", "read(data[0])"})...))
+	return text(append(lines, block("def main():", append([]string{launch, "stream_sync()", "read(data[0])"}, k.after...))...))
 }
 
 // lookalikes lists what a careless hand might put in each other's place.
@@ -95,6 +108,7 @@ var lookalikes = [][]string{
 	{"RELEASE", "RELAXED"}, {"ACQUIRE", "RELAXED"}, {"CLUSTER", "BLOCK"}, {"SHARED", "GLOBAL", "None"}, {"True", "False"},
 	{"mma_holds", "holds"}, {"0", "1", "2"}, {"bulk_wait", "async_wait"}, {"bulk_commit", "async_commit"},
 	{"mbarrier_wait", "mbarrier_test"}, {"SYS", "GPU"},
+	{"MAX", "INC", "SHIFT"}, {"combine", "reduce"}, {"EVENS", "ODDS", "ROTATED"}, {"FIRST", "SECOND", "CROSSED", "PADDED", "ZEROS"},
 	{"cluster_sync()", "block_sync()", "warp_sync()", "warp_ballot(True)", "cluster_arrive(False); cluster_wait()"},
 }
 
@@ -139,6 +153,9 @@ func (k *Kernel) changeWord(line string) string {
 // stray draws a call that belongs to no exchange.
 func (k *Kernel) stray() string {
 	g := k.g
+	if k.compiled && !g.chance(3) {
+		return k.compiledStray()
+	}
 	bar, there := "lone", pick(g, "", "", fmt.Sprintf(".in_block(%d)", g.below(k.blocks)))
 	if len(k.bars) > 0 && !g.chance(4) {
 		bar = fmt.Sprintf("bar%d", g.below(len(k.bars)))

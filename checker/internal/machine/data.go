@@ -55,7 +55,7 @@ func (d Data) Values() []int64 {
 
 // ResultOf returns the result of an access that has read some data and writes nothing.
 func (op *Op) ResultOf(read Data) protocol.Result {
-	if op.Result == ops.Nothing {
+	if op.ByWarpgroup {
 		return protocol.Result{}
 	}
 	if op.Result == ops.Number {

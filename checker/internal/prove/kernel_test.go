@@ -14,15 +14,21 @@ import (
 	"github.com/fencepost/fencepost/protocol"
 )
 
-// Each mutation that still proves is kept, so a kernel drifts to the edge of what proves.
-func TestProofsOfKernelsAgreeWithNaiveAndSearch(t *testing.T) {
+func TestProofsOfKernelsAgreeWithNaiveAndSearch(t *testing.T) { checkKernels(t, generate.DrawKernel) }
+
+func TestProofsOfCompiledKernelsAgreeWithNaiveAndSearch(t *testing.T) {
+	checkKernels(t, generate.DrawCompiled)
+}
+
+// checkKernels keeps each mutation that still proves, so that a kernel drifts to the edge of what proves.
+func checkKernels(t *testing.T, draw func(t *rapid.T, exchanges int) *generate.Kernel) {
 	var drawn, checked, confirmed int
 	rapid.Check(t, func(t *rapid.T) {
 		exchanges, run := 1, engine.Func(naive.Run)
 		if rapid.Bool().Draw(t, "large") {
 			exchanges, run = 3, search.Run
 		}
-		k := generate.DrawKernel(t, exchanges)
+		k := draw(t, exchanges)
 		proves := func() bool {
 			return enginetest.Run(t, prove.Run, enginetest.Compile(t, k.Source()), engine.Request{}).Verdict == protocol.OK
 		}

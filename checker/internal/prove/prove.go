@@ -19,8 +19,19 @@ const manyThreads = 64
 // Run proves the program, or finds a violation where the proof fails, or says which line defeated it. Its states are
 // the events of the one run.
 func Run(ctx context.Context, request engine.Request) engine.Outcome {
+	for exact := map[*protocol.Array]bool{}; ; {
+		outcome, pooled := attempt(ctx, request, exact)
+		if pooled == nil {
+			return outcome
+		}
+		exact[pooled] = true
+	}
+}
+
+// attempt is Run for one choice of record.Plan.Exact. It may name one more array for that, which is worth another attempt.
+func attempt(ctx context.Context, request engine.Request, exact map[*protocol.Array]bool) (_ engine.Outcome, pooled *protocol.Array) {
 	request.Gauge.Begin("recording", 0)
-	run := record.Record(ctx, request.Program, record.Plan{MaxEvents: request.MaxStates, Progress: request.Recorded})
+	run := record.Record(ctx, request.Program, record.Plan{Exact: exact, MaxEvents: request.MaxStates, Progress: request.Recorded})
 	events := int64(run.Events.Last())
 	switch {
 	case ctx.Err() != nil:

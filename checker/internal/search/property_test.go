@@ -122,3 +122,13 @@ func TestSearchAgreesWithNaiveOnLongSpins(t *testing.T) {
 		}
 	}
 }
+
+func TestSearchAgreesWithNaiveOnCompiledKernels(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		k := generate.DrawCompiled(t, 1)
+		for range rapid.IntRange(0, 4).Draw(t, "mutations") {
+			k.Mutate()
+		}
+		compare(t, k.Source(), naiveStates)
+	})
+}

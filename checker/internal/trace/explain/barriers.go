@@ -19,7 +19,7 @@ type barrierID struct {
 // barrierOf returns the barrier that an event waits at or updates, if any.
 func barrierOf(e *minimize.Event) (id barrierID, waits, found bool) {
 	switch bar := e.Bar(); {
-	case bar != nil && e.Node.Op.Act != ops.Initializes:
+	case bar != nil && e.Node.Op.Act != ops.Initializes && e.Node.Op.Act != ops.Invalidates:
 		id.bar = bar
 	case e.Node != nil && e.Node.Op.Family == ops.ClusterBarrier:
 		id.cluster = clusterOf(e.Agent, e.Node)

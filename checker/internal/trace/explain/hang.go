@@ -294,7 +294,7 @@ func (t *teller) explainWait(g *waitGraph, w *waiter) {
 		t.explainLoading(g, w, needed)
 	case op.Among == ops.Team:
 		t.explainMeeting(g, w)
-	case op.Among == ops.SomeOfBlock && needed == nil:
+	case (op.Among == ops.SomeOfBlock || op.Among == ops.Warpgroup) && needed == nil:
 		t.detail(nowhere, "Fewer than %d threads have arrived, and the block has no others left (K5).", op.Second)
 	case op.Among == ops.WholeGrid && needed == nil:
 		t.detail(nowhere, "A thread of the kernel has returned, and so never arrives (K3).")

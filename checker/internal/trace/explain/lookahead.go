@@ -51,7 +51,10 @@ func listResult(s *model.State, node *machine.Node) (values []int64, isList bool
 		}
 		return op.WarpResult(members), true
 	}
-	if op.Family != ops.Access || op.Via != ops.Direct || op.Read.Copy == nil || op.Write.Len > 0 ||
+	if op.Gathers {
+		return []int64{int64(node.Place().Thread), op.Fill}, true
+	}
+	if op.Family != ops.Access || op.ByWarpgroup || op.Via != ops.Direct || op.Read.Copy == nil || op.Write.Len > 0 ||
 		op.Result == ops.Number || op.Result == ops.Truth {
 		return nil, false
 	}

@@ -101,7 +101,7 @@ func seenFrom(node *machine.Node, span machine.Span) string {
 
 func plainAccess(node *machine.Node) string {
 	switch op := &node.Op; {
-	case op.Multicast || op.Asynchronous:
+	case op.Multicast || op.Asynchronous || op.Invariant:
 		return op.Kind.String() + " " + seenFrom(node, cmp.Or(op.Read, op.Write))
 	case op.Read.Copy != nil && op.Write.Copy != nil:
 		return fmt.Sprintf("copy %s to %s", seenFrom(node, op.Read), seenFrom(node, op.Write))
@@ -123,7 +123,7 @@ func wordAccess(node *machine.Node) string {
 	case op.Kind.Row().Takes(ops.Comparison):
 		return fmt.Sprintf("%s %s %s", op.Kind, cell, condition(op))
 	case op.Kind.Row().Orders == nil:
-		return fmt.Sprintf("%s %s%s", op.Kind, cell, onChannel(op))
+		return fmt.Sprintf("%s %s%s", combining(op), cell, onChannel(op))
 	}
 	var manner []string
 	written := node.Thread.Written() // the lowered order is the memory model's, not the spec's
@@ -134,9 +134,30 @@ func wordAccess(node *machine.Node) string {
 		manner = append(manner, written.Scope.String())
 	}
 	if manner == nil {
-		return fmt.Sprintf("%s %s", op.Kind, cell)
+		return fmt.Sprintf("%s %s", combining(op), cell)
 	}
-	return fmt.Sprintf("%s(%s) %s", op.Kind, strings.Join(manner, ", "), cell)
+	return fmt.Sprintf("%s(%s) %s", combining(op), strings.Join(manner, ", "), cell)
+}
+
+// combining names an operation, with its function in place of the last word if the call gives one: atomic_inc.
+func combining(op *machine.Op) string {
+	name := op.Kind.String()
+	if op.Combiner == nil {
+		return name
+	}
+	return name[:strings.LastIndex(name, "_")+1] + op.Combiner.Name
+}
+
+// assignment says what a transfer does to its cell.
+func assignment(op *machine.Op) string {
+	name, operand := op.Cell.Span().Name(), op.Cell.Format(op.Value)
+	switch {
+	case op.Combiner != nil:
+		return fmt.Sprintf("%s = %s(%s, %s)", name, op.Combiner.Name, name, operand)
+	case op.Updates():
+		return name + " += " + operand
+	}
+	return name + " = " + operand
 }
 
 func condition(op *machine.Op) string {
@@ -161,15 +182,11 @@ func oneSided(op *machine.Op) string {
 	var parts []string
 	if to := destination(op); to.Copy != nil {
 		if parts = append(parts, to.Name()); op.Read.Copy == nil && op.Values == nil {
-			parts[0] += " = " + strconv.FormatInt(op.Fill, 10)
+			parts[0] += " = " + filling(to, op.Fill)
 		}
 	}
 	if op.Cell != nil {
-		assign := " = "
-		if op.Modify == ops.Add {
-			assign = " += "
-		}
-		parts = append(parts, op.Cell.Span().Name()+assign+op.Cell.Format(op.Value))
+		parts = append(parts, assignment(op))
 	}
 	if parts == nil {
 		parts = []string{"nothing"}
@@ -177,12 +194,19 @@ func oneSided(op *machine.Op) string {
 	return fmt.Sprintf("%s %s to pe%d", op.Kind, strings.Join(parts, ", then "), op.PE)
 }
 
+func filling(to machine.Span, value int64) string {
+	if width := machine.WidthOf(to.Copy.Array); width.IsOpaque(value) {
+		return width.Format(value)
+	}
+	return strconv.FormatInt(value, 10)
+}
+
 // destination returns where a transfer's data goes. It has no Copy if there is no data.
 func destination(op *machine.Op) machine.Span {
 	if len(op.Cells) == 0 {
 		return op.Write
 	}
-	return machine.Span{Copy: op.Cells[0].Copy, Start: op.Cells[0].Index, Len: int64(len(op.Cells))}
+	return machine.Span{Copy: op.Cells[0].Copy, Start: op.Cells[0].Index, Len: op.Cells[len(op.Cells)-1].Index + 1 - op.Cells[0].Index}
 }
 
 func threadCall(op *machine.Op) string {
@@ -193,6 +217,10 @@ func threadCall(op *machine.Op) string {
 		return "spawn a daemon"
 	case op.Duty == ops.StartsThread:
 		return "spawn a thread"
+	case op.Gathers && op.Among == ops.WholeBlock:
+		return fmt.Sprintf("%s(%s)", row.Name, contribution(op.Fill))
+	case op.Gathers:
+		return fmt.Sprintf("%s(%d, %d, %s)", row.Name, op.Value, op.Second, contribution(op.Fill))
 	case row.Takes(ops.Second):
 		return fmt.Sprintf("%s(%d, %d)", row.Name, op.Value, op.Second)
 	case row.Takes(ops.First):
@@ -200,6 +228,13 @@ func threadCall(op *machine.Op) string {
 	default:
 		return row.Name
 	}
+}
+
+func contribution(value int64) string {
+	if value == protocol.Opaque {
+		return "ANY"
+	}
+	return strconv.FormatInt(value, 10)
 }
 
 func launchText(l *machine.Launch) string {
@@ -256,7 +291,7 @@ func deed(e *minimize.Event, effect *model.Effect, newest int64) string {
 	case op.Family == ops.Async:
 	case len(effect.Wrote) > 0:
 		text += " = " + values(effect.Wrote)
-	case len(effect.Read) > 0:
+	case len(effect.Read) > 0 && !op.ByWarpgroup:
 		text += ": sees " + values(effect.Read)
 	}
 	return text
@@ -284,8 +319,11 @@ func wordOutcome(e *minimize.Event, effect *model.Effect, newest int64) string {
 
 func landing(e *minimize.Event, effect *model.Effect) string {
 	op := &e.Node.Op
+	if e.Phase == model.ReadSource && op.Tile != nil && op.Read.Len == 0 {
+		return fmt.Sprintf("%s has nothing to read", op.Kind)
+	}
 	if e.Phase == model.ReadSource {
-		text := fmt.Sprintf("%s reads %s", op.Kind, op.Read)
+		text := fmt.Sprintf("%s reads %s%s", op.Kind, partsOf(op.Read, op.ReadParts), op.Read)
 		if effect != nil {
 			text += ": sees " + values(effect.Read)
 		}
@@ -301,8 +339,7 @@ func landing(e *minimize.Event, effect *model.Effect) string {
 	case effect == nil:
 		return fmt.Sprintf("%s lands on pe%d", to.Name(), to.Copy.PE)
 	case len(effect.Read) > 0:
-		return fmt.Sprintf("%s += %s lands on pe%d: %s becomes %s",
-			to.Name(), e.Cell.Format(op.Value), to.Copy.PE, values(effect.Read), values(effect.Wrote))
+		return fmt.Sprintf("%s lands on pe%d: %s becomes %s", assignment(op), to.Copy.PE, values(effect.Read), values(effect.Wrote))
 	}
 	return fmt.Sprintf("%s = %s lands on pe%d", to.Name(), values(effect.Wrote), to.Copy.PE)
 }

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/fencepost/fencepost/checker/internal/machine"
@@ -49,7 +50,7 @@ func mbarrierCall(node *machine.Node) string {
 func mbarrierOutcome(e *minimize.Event, effect *model.Effect, after model.MbarrierState) string {
 	op := &e.Node.Op
 	switch {
-	case op.Act == ops.Initializes:
+	case op.Act == ops.Initializes || op.Act == ops.Invalidates:
 		return ""
 	case op.Act == ops.Watches && effect.Result == 0:
 		return fmt.Sprintf(": fails in phase %d", after.Phase)
@@ -91,7 +92,14 @@ func clusterCall(node *machine.Node) string {
 func copyingCall(node *machine.Node) string {
 	op := &node.Op
 	if op.IsCopy() {
-		text := fmt.Sprintf("%s %s to %s", op.Kind, seenFrom(node, op.Read), seenFrom(node, destination(op)))
+		from, to := "zeros", "nowhere" // a tile may lie outside its tensor
+		if op.Read.Copy != nil {
+			from = partsOf(op.Read, op.ReadParts) + seenFrom(node, op.Read)
+		}
+		if destination(op).Copy != nil {
+			to = partsOf(op.Write, op.WrittenParts) + seenFrom(node, destination(op))
+		}
+		text := fmt.Sprintf("%s %s to %s", combining(op), from, to)
 		if op.Bar != nil {
 			text += ", on " + op.Bar.Span().Name()
 		}
@@ -107,20 +115,34 @@ func copyingCall(node *machine.Node) string {
 	return withArguments(op.Kind.String(), arguments)
 }
 
+// partsOf is what goes before the name of a hull, if a tile has only some of its cells.
+func partsOf(hull machine.Span, parts iter.Seq[machine.Span]) string {
+	for first := range parts {
+		if first != hull {
+			return "parts of "
+		}
+	}
+	return ""
+}
+
 // copyStep says what a copy's agent did. Effect is nil for a step that was not taken.
 func copyStep(e *minimize.Event, effect *model.Effect) string {
 	op := &e.Node.Op
 	switch {
 	case e.Phase == model.ReadSource || destination(op).Len == 0:
 		return landing(e, effect)
+	case e.Cell != nil && op.Combiner != nil && effect != nil:
+		return fmt.Sprintf("%s updates %s: %s becomes %s", combining(op), e.Cell, values(effect.Read), values(effect.Wrote))
+	case e.Cell != nil && op.Combiner != nil:
+		return fmt.Sprintf("%s updates %s", combining(op), e.Cell)
 	case e.Cell != nil && effect == nil:
 		return fmt.Sprintf("%s adds to %s", op.Kind, e.Cell)
 	case e.Cell != nil:
 		return fmt.Sprintf("%s adds to %s: %s becomes %s", op.Kind, e.Cell, values(effect.Read), values(effect.Wrote))
 	case effect == nil:
-		return fmt.Sprintf("%s writes %s", op.Kind, op.Write)
+		return fmt.Sprintf("%s writes %s%s", op.Kind, partsOf(op.Write, op.WrittenParts), op.Write)
 	}
-	return fmt.Sprintf("%s writes %s = %s", op.Kind, op.Write, values(effect.Wrote))
+	return fmt.Sprintf("%s writes %s%s = %s", op.Kind, partsOf(op.Write, op.WrittenParts), op.Write, values(effect.Wrote))
 }
 
 func proxyFenceCall(space protocol.Space) string {
@@ -135,6 +157,8 @@ func warpCall(node *machine.Node) string {
 	var arguments []string
 	if op.Result == ops.Number {
 		arguments = append(arguments, fmt.Sprintf("%d, lane = %d", op.Value, op.Second))
+	} else if op.Gathers {
+		arguments = append(arguments, contribution(op.Value))
 	} else if op.Result == ops.List {
 		arguments = append(arguments, [...]string{"False", "True"}[min(op.Value, 1)])
 	}

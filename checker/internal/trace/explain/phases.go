@@ -50,7 +50,7 @@ func (t *teller) tally(bar *machine.Mbarrier, phase int64) tally {
 			sum.arrivals = append(sum.arrivals, use.event)
 		}
 		if op.IsCopy() {
-			sum.brought += op.Write.Len
+			sum.brought += op.Pays()
 		} else if op.Second > 0 {
 			sum.expected, sum.announcements = sum.expected+op.Second, append(sum.announcements, use.event)
 		}
@@ -184,7 +184,7 @@ func (t *teller) explainUnexpectedCopy(ended tally, issue *machine.Op, name stri
 	last := announcing[len(announcing)-1]
 	t.markCause(last)
 	t.detail(t.at(last), "The phase ended without the %s of %s. Its tx must count every copy that belongs to it, by the time of its last arrival (A2).",
-		count(int(issue.Write.Len), "cell"), name)
+		count(int(issue.Pays()), "cell"), name)
 }
 
 // explainMissingArrival says why a phase did not wait for a thread's step.

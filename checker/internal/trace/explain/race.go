@@ -26,6 +26,13 @@ func (t *teller) explainRace() {
 	switch {
 	case v.Rule == "Y1":
 		t.explainProxy(first, second)
+	case v.Rule == "X6":
+		t.note(nowhere, "The load may return that write or an earlier one. One of them is ANY, so the two values cannot be compared (X6).")
+		t.note(nowhere, "Order the write before the load, or the load before the write.")
+	case t.Events[second].Node.Op.Invariant:
+		t.note(nowhere, "%s goes through the read-only cache, so it is sure to see only what its thread knew when the kernel began (X5).", capital(t.the(second)))
+	case t.Events[first].Node.Op.Invariant:
+		t.note(nowhere, "%s goes through the read-only cache, so nothing may write there until its kernel has ended (X5).", capital(t.the(first)))
 	case v.Rule == "T10":
 		t.explainTornAtomics(first, second)
 	case t.blamesRaceItself() && t.blame.Faults[0].Needs.First != blame.Quiet: // the missing link has been named

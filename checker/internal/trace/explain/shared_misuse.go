@@ -35,7 +35,10 @@ func barrierBetween(a, b model.Agent) string {
 
 func (t *teller) explainInit(use, init int) {
 	op := &t.Events[use].Node.Op
-	switch uses := t.barUses[op.Bar]; {
+	switch uses, invalidation := t.barUses[op.Bar], t.lastInvalidation(op.Bar, use); {
+	case invalidation >= 0 && op.Act != ops.Initializes && (init < 0 || t.isCopy(use)):
+		t.markCause(invalidation)
+		t.note(t.at(invalidation), "It has been invalidated by %s, which does not wait for this use.", t.whose(invalidation))
 	case op.Act == ops.Initializes && op.Bar.Count > 0:
 		t.note(nowhere, "%s is declared with a count, so it starts initialized.", op.Bar.Copy.Array.Name)
 	case op.Act == ops.Initializes:
@@ -59,6 +62,16 @@ func (t *teller) explainInit(use, init int) {
 	}
 }
 
+// lastInvalidation returns the last event before another that invalidated an mbarrier, or -1.
+func (t *teller) lastInvalidation(bar *machine.Mbarrier, before int) int {
+	for event := before - 1; event >= 0; event-- {
+		if node := t.Events[event].Node; node != nil && node.Op.Act == ops.Invalidates && node.Op.Bar == bar {
+			return event
+		}
+	}
+	return -1
+}
+
 // explainOverflow is for an arrival or a copy that the phase has no room for (A5).
 func (t *teller) explainOverflow(use int) {
 	op := &t.Events[use].Node.Op
@@ -67,7 +80,7 @@ func (t *teller) explainOverflow(use int) {
 	switch {
 	case op.IsCopy():
 		t.note(t.at(had.announcements[len(had.announcements)-1]), "It brings %s, and phase %d of %s has had all its arrivals and expects only %d more. "+
-			"A GPU pays in parts, and may end the phase early, so tx must count the whole copy.", count(int(op.Write.Len), "cell"), m.Phase, name, m.Balance)
+			"A GPU pays in parts, and may end the phase early, so tx must count the whole copy.", count(int(op.Pays()), "cell"), m.Phase, name, m.Balance)
 	case op.Value > m.Pending:
 		t.note(nowhere, "It counts for %s, and phase %d of %s has %d of its %d pending.", count(int(op.Value), "arrival"), m.Phase, name, m.Pending, m.Count)
 		if had.arrivals != nil {

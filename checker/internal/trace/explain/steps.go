@@ -190,14 +190,19 @@ func (t *teller) cells(stretches []model.Stretch, stale bool) []counterexamples.
 		if isSilent(s.Span) || isQueueState(s.Span) {
 			break
 		}
-		cells := counterexamples.Cells{
-			Array: s.Span.Copy.Array.Name, Rank: int(s.Span.Copy.PE), Start: s.Span.Start, End: s.Span.End(), Stale: stale,
+		span := s.Span
+		if i == mostStretches {
+			span.Len = stretches[len(stretches)-1].Span.End() - span.Start
+		}
+		start, end, whole := span.Elements()
+		cells := counterexamples.Cells{Array: span.Copy.Array.Name, Rank: int(span.Copy.PE), Start: start, End: end, Stale: stale}
+		if !whole {
+			cells.Array += " (bytes)"
 		}
 		if in := s.Span.In(); in != nil {
 			cells.Block = t.blockWith(in).String()
 		}
 		if i == mostStretches {
-			cells.End = stretches[len(stretches)-1].Span.End()
 			return append(all, cells)
 		}
 		if cells.Value = value(s); s.Writer >= 0 {
@@ -224,7 +229,7 @@ func (t *teller) listInitial(start *model.State, spans []machine.Span) {
 	spans = slices.DeleteFunc(spans, func(s machine.Span) bool { return s.Len == 0 })
 	slices.SortFunc(spans, func(a, b machine.Span) int {
 		return cmp.Or(cmp.Compare(a.Copy.PE, b.Copy.PE), t.compareBlocks(a.In(), b.In()), cmp.Compare(a.Copy.Array.Name, b.Copy.Array.Name),
-			cmp.Compare(a.Start, b.Start))
+			cmp.Compare(a.Copy.Declared(), b.Copy.Declared()), cmp.Compare(a.Start, b.Start))
 	})
 	for i := 0; i < len(spans); {
 		joined := spans[i]
