@@ -13,6 +13,11 @@ func (s Self) Return() Action {
 	return Action{kind: ops.Return}.madeBy(s)
 }
 
+// ReturnValue ends a function that a compiled kernel has called, with its result.
+func (s Self) ReturnValue(value int64) Action {
+	return Action{kind: ops.Return, value: value}.madeBy(s)
+}
+
 // Continue does no operation: the machine steps again at once, from the new state and with the same Result.
 func (s Self) Continue() Action {
 	return Action{local: true}.madeBy(s)

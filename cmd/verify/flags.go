@@ -28,12 +28,20 @@ var engines = []string{
 	string(checker.Auto), string(checker.Search), string(checker.Prove), string(checker.Sample), string(checker.Naive),
 }
 
-// selectionFlags are --case and -D.
-type selectionFlags struct{ cases, defines []string }
+// selectionFlags are --case, -D and --build.
+type selectionFlags struct {
+	cases, defines []string
+	build          bool
+}
+
+func registerBuild(cmd *cobra.Command, build *bool) {
+	cmd.Flags().BoolVar(build, "build", false, "compile the CUDA and Triton kernels whose saved PTX is missing or stale")
+}
 
 func (f *selectionFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.cases, "case", nil, "check only the cases of this `name` or glob; may be repeated")
 	cmd.Flags().StringArrayVarP(&f.defines, "define", "D", nil, "replace a param with `name=value`; n=2..8 and n=2,4,8 sweep")
+	registerBuild(cmd, &f.build)
 	cmd.ValidArgsFunction = cobra.FixedCompletions([]string{"star"}, cobra.ShellCompDirectiveFilterFileExt)
 	complete(cmd, "case", completeFromSpecs(func(job suite.Job) []string { return []string{job.Case.Name} }, 0))
 	complete(cmd, "define", completeFromSpecs(func(job suite.Job) (names []string) {
@@ -49,7 +57,7 @@ func (f *selectionFlags) selection(paths []string) suite.Selection {
 	if len(paths) == 0 {
 		paths = []string{"./specs"}
 	}
-	return suite.Selection{Paths: paths, Cases: f.cases, Defines: f.defines}
+	return suite.Selection{Paths: paths, Cases: f.cases, Defines: f.defines, Build: f.build}
 }
 
 func completeFromSpecs(names func(suite.Job) []string, directive cobra.ShellCompDirective) cobra.CompletionFunc {

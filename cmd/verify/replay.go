@@ -15,6 +15,7 @@ type replayFlags struct {
 	reportFlags
 	limits engineFlags
 	fixed  bool
+	build  bool
 }
 
 func newReplayCommand() *cobra.Command {
@@ -34,6 +35,7 @@ it is 1 if the bug is still there.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&f.fixed, "fixed", false, "pass only if the run is gone, and a fresh check of its params does not find the bug")
 	flags.Int64Var(&f.limits.maxStates, "max-states", recheckStates, "`number` of states allowed for that check; 0 is no limit")
+	registerBuild(cmd, &f.build)
 	f.register(cmd)
 	flags.SortFlags = false
 	return cmd
@@ -50,6 +52,6 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	out := f.open(cmd)
 	out.text.EveryStep = true
 	return out.finish(suite.Replay(cmd.Context(), paths, suite.ReplayOptions{
-		Fixed: f.fixed, Check: check, Progress: out.progress, Done: out.entry,
+		Fixed: f.fixed, Build: f.build, Check: check, Progress: out.progress, Done: out.entry,
 	}))
 }

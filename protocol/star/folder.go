@@ -1,6 +1,7 @@
 package star
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 // LoadAll loads the specs in files and folders, sorted by path, without the libraries that they load. It goes on after
 // an error. A file with no main that none of the specs loads is an error too, since nothing would check it.
 func LoadAll(ctx context.Context, paths []string, options Options) ([]*Spec, []error) {
+	options.Context = cmp.Or(options.Context, ctx)
 	files, problems := fileset.Find(paths, ".star")
 	slices.Sort(files)
 	var specs, libraries []*Spec

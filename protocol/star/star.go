@@ -3,6 +3,7 @@ package star
 
 import (
 	"cmp"
+	"context"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -40,9 +41,15 @@ type Options struct {
 	Memory *protocol.Memory
 	// Print receives what the spec prints, perhaps from several goroutines. Nil discards it.
 	Print func(line string)
+	// Build compiles each CUDA or Triton kernel whose saved PTX is missing or stale, which is otherwise an error.
+	// Context, if set, stops the compiler.
+	Build   bool
+	Context context.Context
 }
 
-func (o Options) forKernels() harness.Options { return harness.Options{Overlay: o.Overlay} }
+func (o Options) forKernels() harness.Options {
+	return harness.Options{Overlay: o.Overlay, Build: o.Build, Context: o.Context}
+}
 
 // Error is a mistake in a spec. Its fields are File, Line, Column and Message. Line and Column count from 1, and are 0
 // where the whole file is meant.
@@ -236,6 +243,32 @@ func (s *Spec) Under(memory protocol.Memory) *Spec {
 // Compile runs the file afresh with the named case's params, and overrides on top of those.
 // Its errors are of type *Error.
 func (s *Spec) Compile(caseName string, overrides Params) (*protocol.Protocol, error) {
+	run, err := s.declare(caseName, overrides)
+	if err != nil {
+		return nil, err
+	}
+	compiled := run.Protocol
+	compiled.Name = caseName
+	run.Attach(&compiled)
+	return &compiled, nil
+}
+
+// KernelFiles returns the text of the PTX files that Compile would read, by the paths that Options.Overlay can replace.
+func (s *Spec) KernelFiles(caseName string, overrides Params) (map[string]string, error) {
+	if !s.program.Uses("kernel") {
+		return map[string]string{}, nil
+	}
+	quiet := *s
+	quiet.options.Print = nil
+	run, err := quiet.declare(caseName, overrides)
+	if err != nil {
+		return nil, err
+	}
+	return run.KernelFiles(), nil
+}
+
+// declare runs the top level for a case.
+func (s *Spec) declare(caseName string, overrides Params) (*vm.Machine, error) {
 	if s.IsLibrary() {
 		return nil, &Error{File: s.path, Message: "the file has no main" + s.mainHint}
 	}
@@ -266,10 +299,7 @@ func (s *Spec) Compile(caseName string, overrides Params) (*protocol.Protocol, e
 	if s.options.Memory != nil {
 		run.World.Memory = *s.options.Memory // in the run, where the libraries look
 	}
-	compiled := run.Protocol
-	compiled.Name = caseName
-	run.Attach(&compiled)
-	return &compiled, nil
+	return run, nil
 }
 
 func (s *Spec) runCase(c Case, overrides Params) (*vm.Machine, error) {

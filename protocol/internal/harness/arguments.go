@@ -53,6 +53,9 @@ func (n Number) lay(layout) ([]byte, int64, error) {
 	if !n.typed {
 		return nil, 0, fmt.Errorf("the field %s has no type, so its size is not known", n)
 	}
+	if n.form == floating && !n.typ.IsFloat() {
+		return nil, 0, fmt.Errorf("the field %s is a float, and its type is %s", n, n.typ)
+	}
 	return littleEndian(uint64(n.Element(n.typ)), n.typ.Size()), n.typ.Size(), nil
 }
 
@@ -93,8 +96,8 @@ func (a Array) appendTo(bytes []byte, l layout) (_ []byte, align int64, err erro
 	return bytes, align, nil
 }
 
-// parameters returns the bytes of a launch's arguments, for a thread of rank pe.
-func (k *Kernel) parameters(args []Argument, pe int) (string, error) {
+// Parameters returns the bytes of a launch's arguments, for a thread of rank pe.
+func (k *Kernel) Parameters(args []Argument, pe int) (string, error) {
 	params := k.Entry.Params
 	switch required := len(params) - ScratchPointers(k.Entry); {
 	case len(args) < required:
@@ -229,7 +232,7 @@ func (p parameter) convert(n Number) (bits uint64, fits bool) {
 		return uint64(n.Element(t)), true
 	case p.isPointer() && (n.form == floating || n.form == boolean):
 		return 0, false
-	case onlySized && n.typed && n.typ.Size() == p.Size:
+	case onlySized && n.typed && n.typ.Size() == p.Size && (n.typ.IsFloat() || n.form != floating):
 		return uint64(n.Element(n.typ)), true
 	case p.isAggregate():
 		return 0, false

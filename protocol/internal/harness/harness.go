@@ -3,10 +3,10 @@
 package harness
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"sync"
 
@@ -25,6 +25,9 @@ import (
 type Options struct {
 	// Overlay gives the text of PTX files by path, in place of what is on disk.
 	Overlay map[string]string
+	// Build compiles a source whose saved PTX is missing or stale. Context, which may be nil, stops the compiler.
+	Build   bool
+	Context context.Context
 }
 
 // Harness holds the tensors and the kernels of one protocol. They are all declared before any thread runs.
@@ -34,13 +37,19 @@ type Harness struct {
 	world   func() protocol.World
 	nvshmem run.Externs
 	// files are by their resolved paths, so that the kernels of a file share its variables however they name it.
-	files   map[string]*parsed
-	symbols sync.Mutex
+	files map[string]*parsed
+	// variables are by the unit that was compiled, and their names.
+	variables     map[[2]string]*parse.Variable
+	joinedModules map[*parse.Module]*parse.Module
+	symbols       sync.Mutex
 }
 
 // New returns an empty harness. world is not called until every declaration has been made.
 func New(world func() protocol.World, options Options) *Harness {
-	return &Harness{Device: run.NewDevice(), options: options, world: world, files: map[string]*parsed{}}
+	return &Harness{
+		Device: run.NewDevice(), options: options, world: world, files: map[string]*parsed{},
+		variables: map[[2]string]*parse.Variable{}, joinedModules: map[*parse.Module]*parse.Module{},
+	}
 }
 
 // Attach completes a protocol whose world, Main and Finish are set. It leaves one with no tensor and no kernel alone.
@@ -53,14 +62,13 @@ func (h *Harness) Attach(p *protocol.Protocol) {
 // Files returns the text of the PTX files that have been read, by path.
 func (h *Harness) Files() map[string]string {
 	files := map[string]string{}
-	for file := range maps.Values(h.files) {
+	for _, file := range h.files {
 		files[file.path] = file.text
 	}
 	return files
 }
 
-// Module returns the tree of a PTX file. A mistake within the file is a *textfile.Error.
-func (h *Harness) Module(path string) (*parse.Module, error) {
+func (h *Harness) module(path string) (*parse.Module, error) {
 	identity := fileset.Resolve(path)
 	if h.files[identity] == nil {
 		text, err := h.read(path, identity)
@@ -126,28 +134,45 @@ type Kernel struct {
 	shared int64
 }
 
-// Kernel loads the entry of a module that has a symbol or a C++ name. The name may be empty if there is only one.
-// own, which may be nil, gives a meaning to undefined functions, before NVSHMEM does.
-func (h *Harness) Kernel(module *parse.Module, name string, own run.Externs) (*Kernel, error) {
-	entry, err := names.Find(module, name)
+// Match finds the undefined functions of a module that externs names, by their symbols or their C++ names. It may name
+// others that the module lacks, so that it can serve several files.
+func Match[F any](module *parse.Module, externs map[string]F) (map[*parse.Function]F, error) {
+	matched := map[*parse.Function]F{}
+	for i := 0; i < len(module.Functions) && len(externs) > 0; i++ {
+		function := module.Functions[i]
+		extern, found := externs[function.Name]
+		if !found && !function.Entry {
+			extern, found = externs[names.Readable(function.Name)]
+		}
+		if found && function.Body != nil {
+			return nil, fmt.Errorf("externs has %s, which %s defines: only an undefined function can be given a meaning", names.Readable(function.Name), module.Path)
+		}
+		if found {
+			matched[function] = extern
+		}
+	}
+	return matched, nil
+}
+
+// Kernel loads an entry. externs, by their symbols, give a meaning to undefined functions before NVSHMEM does.
+func (h *Harness) Kernel(found Entry, externs map[string]*run.Function) (*Kernel, error) {
+	entry, err := names.Find(found.Module, found.name)
 	if err != nil {
 		return nil, err
 	}
 	if h.nvshmem == nil {
 		h.nvshmem = nvshmem.Externs(h.Heap, h.world)
 	}
-	loaded, err := h.Load(module, entry, func(symbol string) *run.Function {
-		if own != nil {
-			if function := own(symbol); function != nil {
-				return function
-			}
+	loaded, err := h.Load(found.Module, entry, func(symbol string) *run.Function {
+		if function := externs[symbol]; function != nil {
+			return function
 		}
 		return h.nvshmem(symbol)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &Kernel{Kernel: loaded, Name: names.Readable(entry.Name), harness: h, types: TypesOf(entry)}, nil
+	return &Kernel{Kernel: loaded, Name: names.Readable(entry.Name), harness: h, types: TypesOf(entry), shared: found.shared}, nil
 }
 
 // TypesOf returns the C++ type of each of a function's parameters. They are empty where its symbol does not say.

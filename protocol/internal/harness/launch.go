@@ -32,12 +32,9 @@ var (
 	largestCluster = [3]int{mostClusterBlocks, mostClusterBlocks, mostClusterBlocks}
 )
 
-// Launch checks a launch by a thread of rank pe, and returns its body.
-func (k *Kernel) Launch(args []Argument, shape Shape, pe int) (l run.Launch, err error) {
-	l = run.Launch{Kernel: k.Kernel, Shared: cmp.Or(shape.Shared, k.shared)}
-	if l.Params, err = k.parameters(args, pe); err != nil {
-		return l, err
-	}
+// Launch checks a launch with what Parameters has returned, and returns its body.
+func (k *Kernel) Launch(params string, shape Shape) (run.Launch, error) {
+	l := run.Launch{Kernel: k.Kernel, Params: params, Shared: cmp.Or(shape.Shared, k.shared)}
 	if err := k.size(&l, shape); err != nil {
 		return l, fmt.Errorf("CUDA would refuse to launch %s: %w", k.Name, err)
 	}

@@ -27,20 +27,29 @@ type Part struct {
 	// Checks counts those of the whole run. Broken lists the shard's that ended in an error, and so have no entry.
 	Checks int   `json:"checks"`
 	Broken []int `json:"broken,omitempty"`
-	// Fingerprint covers the release, the engine, the seed, the list of checks and the text of the specs. It leaves out
-	// the limits, so that one shard can be run again with more time.
+	// Fingerprint covers the release, the engine, the seed, the list of checks and the text of the specs and their kernels.
+	// It leaves out the limits, so that one shard can be run again with more time.
 	Fingerprint string     `json:"fingerprint"`
 	Coverage    []Coverage `json:"coverage,omitempty"`
 }
 
 func newPart(plan Plan, options Options) *Part {
-	hash := sha256.New()
+	hash, hashed := sha256.New(), map[string]bool{}
 	fmt.Fprintf(hash, "%q %q %d\n", options.Release, cmp.Or(options.Check.Engine, checker.Auto), options.Check.Seed)
 	for i, job := range plan.Jobs {
 		if i == 0 || job.Spec != plan.Jobs[i-1].Spec {
 			fmt.Fprintf(hash, "%q %q\n", job.Spec.Path(), job.Spec.Sources())
 		}
 		fmt.Fprintf(hash, "%q\n", job.Name())
+		if options.Shard.Count > 1 { // it takes a run of the top level, and a whole run is merged with nothing
+			files, _ := job.Spec.KernelFiles(job.Case.Name, job.Overrides) // the job's own shard reports its error
+			for _, path := range slices.Sorted(maps.Keys(files)) {
+				if !hashed[path] {
+					hashed[path] = true
+					fmt.Fprintf(hash, "%q %q\n", path, files[path])
+				}
+			}
+		}
 	}
 	return &Part{
 		Shard:  Shard{Index: options.Shard.Index, Count: max(options.Shard.Count, 1)},
@@ -66,7 +75,7 @@ func Merge(paths []string) *Results {
 		case first != nil && r.Part.Shard.Count != first.Shard.Count:
 			err = fmt.Errorf("shard %s is mismatched with shard %s of %s", r.Part.Shard, first.Shard, fileOf[first.Shard.Index])
 		case first != nil && (r.Part.Fingerprint != first.Fingerprint || r.Part.Checks != first.Checks):
-			err = fmt.Errorf("shard %s is mismatched with %s: their specs, paths, --case, -D, --engine, --seed or release differ",
+			err = fmt.Errorf("shard %s is mismatched with %s: their specs, kernels, paths, --case, -D, --engine, --seed or release differ",
 				r.Part.Shard, fileOf[first.Shard.Index])
 		case shards[r.Part.Shard.Index] != nil:
 			err = fmt.Errorf("shard %s is repeated: %s holds it too", r.Part.Shard, fileOf[r.Part.Shard.Index])

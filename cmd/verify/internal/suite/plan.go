@@ -18,6 +18,8 @@ type Selection struct {
 	Defines []string // name=value
 	// Print receives what the specs print.
 	Print func(line string)
+	// Build compiles the kernels whose saved PTX is missing or stale.
+	Build bool
 }
 
 // Plan is the checks of a run, in an order that is the same on every machine.
@@ -33,7 +35,7 @@ func NewPlan(ctx context.Context, selection Selection) Plan {
 	if err != nil {
 		return Plan{Errors: []Problem{NewProblem("", err)}}
 	}
-	specs, problems := star.LoadAll(ctx, selection.Paths, star.Options{Print: selection.Print})
+	specs, problems := star.LoadAll(ctx, selection.Paths, star.Options{Print: selection.Print, Build: selection.Build})
 	plan := Plan{Errors: newProblems(problems)}
 
 	var caseNames, paramNames []string

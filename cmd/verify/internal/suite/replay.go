@@ -18,6 +18,8 @@ import (
 type ReplayOptions struct {
 	// Fixed expects each bug to be gone. Otherwise each trace must reach its violation.
 	Fixed bool
+	// Build compiles the kernels whose saved PTX is missing or stale.
+	Build bool
 	// Check holds the limits of the fresh check that Fixed makes.
 	Check    checker.Options
 	Progress func(Job, checker.Progress)
@@ -64,7 +66,7 @@ func replayFile(ctx context.Context, file string, options ReplayOptions) (Entry,
 	var p *protocol.Protocol
 	switch {
 	case saved.Origin.Spec != "":
-		if job, p, err = CompileOrigin(saved.Origin); err != nil {
+		if job, p, err = CompileOrigin(saved.Origin, star.Options{Build: options.Build, Context: ctx}); err != nil {
 			return Entry{}, err
 		}
 		entry.Params = job.Entry().Params
@@ -114,8 +116,8 @@ func (e *Entry) recheck(ctx context.Context, job Job, p *protocol.Protocol, save
 }
 
 // CompileOrigin compiles the case that a trace came from, as its spec is now.
-func CompileOrigin(origin counterexamples.Origin) (Job, *protocol.Protocol, error) {
-	spec, err := star.Load(origin.Spec, star.Options{})
+func CompileOrigin(origin counterexamples.Origin, options star.Options) (Job, *protocol.Protocol, error) {
+	spec, err := star.Load(origin.Spec, options)
 	if err != nil {
 		return Job{}, nil, err
 	}

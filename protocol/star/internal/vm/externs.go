@@ -23,30 +23,16 @@ type extern struct {
 // giveBack is the built-in with which the prelude ends an extern.
 const giveBack = "_give_back"
 
-// externs takes the argument of kernel that has that name. It may name functions that the file does not call, so
-// that one dict can serve several files.
-func (t *interpreter) externs(module *parse.Module) run.Externs {
+// externs takes the argument of kernel that has that name.
+func (t *interpreter) externs(module *parse.Module) map[string]*run.Function {
 	c := &t.call
-	if !c.Has(kernelExterns) {
-		return nil
-	}
-	given := c.Args[kernelExterns]
-	for i := 0; given.Kind() != value.Dict || i < len(given.Items()); i += 2 {
-		if given.Kind() != value.Dict || given.Items()[i].Kind() != value.String || !given.Items()[i+1].IsCallable() {
-			c.Reject(kernelExterns, "a dict from names to functions")
-		}
-	}
+	matched, err := harness.Match(module, dictOf(c, kernelExterns, "functions", func(v value.Value) (value.Value, bool) { return v, v.IsCallable() }))
+	t.must(err)
 	functions := map[string]*run.Function{}
 	for _, declared := range module.Functions {
-		function, found := t.Get(given, value.OfString(declared.Name))
-		if !found && declared.Body == nil {
-			function, found = t.Get(given, value.OfString(names.Readable(declared.Name)))
-		}
+		function, found := matched[declared]
 		if !found {
 			continue
-		}
-		if declared.Body != nil {
-			c.Fail("externs has %s, which %s defines: only an undefined function can be given a meaning", declared.Name, module.Path)
 		}
 		if failure := value.Catch(func() { t.checkArguments(function, make([]value.Value, len(declared.Params))...) }); failure != nil {
 			c.Fail("%s is called with %d arguments (%s)", names.Readable(declared.Name), len(declared.Params), failure.Message)
@@ -55,7 +41,7 @@ func (t *interpreter) externs(module *parse.Module) run.Externs {
 		t.externFunctions, t.held = append(t.externFunctions, e), append(t.held, function)
 		functions[declared.Name] = &run.Function{Start: e.start}
 	}
-	return func(symbol string) *run.Function { return functions[symbol] }
+	return functions
 }
 
 func (e *extern) start(self protocol.Self, args []run.Argument) protocol.State {

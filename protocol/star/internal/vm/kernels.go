@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/fencepost/fencepost/internal/fileset"
 	"github.com/fencepost/fencepost/internal/ops"
@@ -12,7 +13,9 @@ import (
 	"github.com/fencepost/fencepost/protocol"
 	"github.com/fencepost/fencepost/protocol/internal/harness"
 	"github.com/fencepost/fencepost/protocol/internal/heap"
+	"github.com/fencepost/fencepost/protocol/internal/ptx/build"
 	"github.com/fencepost/fencepost/protocol/internal/ptx/run"
+	"github.com/fencepost/fencepost/protocol/star/internal/builtin"
 	"github.com/fencepost/fencepost/protocol/star/internal/value"
 )
 
@@ -42,33 +45,105 @@ func (m *Machine) KernelFiles() map[string]string { return m.harness.Files() }
 
 func (t *interpreter) declareKernel() value.Value {
 	c := &t.call
-	given, name := c.Text(kernelPath, ""), ""
-	if c.Has(kernelName) {
-		name = c.Text(kernelName, "")
-	}
 	if t.kernelCount++; t.kernelCount > MaxDeclarations {
 		value.Limit("there are too many declarations: the limit is %d of each kind", MaxDeclarations)
 	}
-	module, err := t.harness.Module(t.beside(given))
-	if placed, ok := errors.AsType[*textfile.Error](err); ok {
-		panic(&value.Failure{Verdict: protocol.Misuse, Elsewhere: placed})
-	}
-	t.must(err)
-	k, err := t.harness.Kernel(module, name, t.externs(module))
-	t.must(err)
-	text := fmt.Sprintf("%s of %s", k.Name, given)
+	source := sourceOf(c)
+	entry, err := t.harness.Find(t.folderOf(source.Path), source)
+	t.mustRead(err)
+	k, err := t.harness.Kernel(entry, t.externs(entry.Module))
+	t.mustRead(err)
+	text := fmt.Sprintf("%s of %s", k.Name, source.Path)
 	t.kernels[text] = append(t.kernels[text], k)
 	return value.Named(value.Kernel, text, int64(len(t.kernels[text])-1))
 }
 
-// beside finds a file that the running one names. If that one is a link, the file may be beside either end.
-func (t *interpreter) beside(name string) string {
-	if filepath.IsAbs(name) {
-		return name
+// mustRead is must, but a mistake within another file keeps its own place.
+func (t *interpreter) mustRead(err error) {
+	if placed, ok := errors.AsType[*textfile.Error](err); ok {
+		panic(&value.Failure{Verdict: protocol.Misuse, Message: placed.Error(), Elsewhere: placed})
 	}
+	t.must(err)
+}
+
+func sourceOf(c *builtin.Call) build.Source {
+	source := build.Source{
+		Path: c.Text(kernelPath, ""), Include: texts(c, kernelInclude), Options: texts(c, kernelOptions), Warps: positive(c, kernelWarps),
+		Define: dictOf(c, kernelDefine, "numbers, bools or strings", definition),
+		Signature: dictOf(c, kernelTritonSignature, "strings", func(v value.Value) (string, bool) {
+			return c.Str(v), v.Kind() == value.String
+		}),
+	}
+	if source.Path == "" {
+		c.Fail("the path is empty")
+	}
+	if c.Has(kernelName) {
+		source.Name = c.Text(kernelName, "")
+	}
+	if c.Has(kernelArch) {
+		source.Arch = c.Text(kernelArch, "")
+	}
+	return source
+}
+
+func definition(v value.Value) (build.Value, bool) {
+	switch v.Kind() {
+	case value.Bool:
+		return build.Bool(v.Truth()), true
+	case value.Int:
+		return build.Int(v.Int()), true
+	case value.BigInt:
+		return build.Uint(v.Big().Uint64()), v.Big().IsUint64()
+	case value.Float:
+		return build.Float(v.Float()), true
+	case value.String:
+		return build.String(v.Text()), true
+	default:
+		return build.Value{}, v == value.NoneValue
+	}
+}
+
+// texts returns an argument that is a list of strings, if it is given.
+func texts(c *builtin.Call, i int) (list []string) {
+	if !c.Has(i) {
+		return nil
+	}
+	if !isList(c.Args[i]) {
+		c.Reject(i, "a list of strings")
+	}
+	for _, element := range c.Elements(c.Args[i]) {
+		if element.Kind() != value.String {
+			c.Reject(i, "a list of strings")
+		}
+		list = append(list, element.Text())
+	}
+	return list
+}
+
+// dictOf returns an argument that is a dict with strings as its keys, if it is given.
+func dictOf[V any](c *builtin.Call, i int, values string, convert func(value.Value) (V, bool)) map[string]V {
+	if !c.Has(i) {
+		return nil
+	}
+	if c.Args[i].Kind() != value.Dict {
+		c.Reject(i, "a dict from names to "+values)
+	}
+	dict := map[string]V{}
+	for entry := range slices.Chunk(c.Args[i].Items(), 2) {
+		converted, fits := convert(entry[1])
+		if !fits || entry[0].Kind() != value.String {
+			c.Reject(i, "a dict from names to "+values)
+		}
+		dict[entry[0].Text()] = converted
+	}
+	return dict
+}
+
+// folderOf returns where a path starts that the running file names. If that file is a link, it may start at either end.
+func (t *interpreter) folderOf(path string) string {
 	from := t.here().File
-	near, far := filepath.Join(filepath.Dir(from), name), filepath.Join(filepath.Dir(fileset.Resolve(from)), name)
-	if exists := func(path string) bool { _, err := os.Stat(path); return err == nil }; !exists(near) && exists(far) {
+	near, far := filepath.Dir(from), filepath.Dir(fileset.Resolve(from))
+	if has := func(folder string) bool { _, err := os.Stat(filepath.Join(folder, path)); return err == nil }; !has(near) && has(far) {
 		return far
 	}
 	return near
@@ -130,10 +205,12 @@ func (t *interpreter) launchCompiled() {
 		}
 		args = append(args, arg)
 	}
-	body, err := k.Launch(args, harness.Shape{
+	params, err := k.Parameters(args, t.rank())
+	t.must(err)
+	body, err := k.Launch(params, harness.Shape{
 		Blocks: intsOrNil(sizes(c, launchBlocks)), Threads: intsOrNil(sizes(c, launchThreads)), Cluster: intsOrNil(sizes(c, launchCluster)),
 		Shared: c.Int(launchShared, 0), Warp: positive(c, launchWarp),
-	}, t.rank())
+	})
 	t.must(err)
 	parts := []value.Value{c.Args[launchCode], value.OfString(body.Params), value.OfInt(body.Shared)}
 	for i := range body.Grid {
