@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,14 +27,23 @@ var (
 )
 
 func newInitCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:               "init [DIR]",
-		Short:             "Write a starter spec and a CI workflow",
-		Long:              "Write a starter spec and a GitHub workflow under DIR (default .), and add the reports to .gitignore.\nNo file is overwritten.",
+	var harness harnessFlags
+	cmd := &cobra.Command{
+		Use:   "init [DIR | --kernel FILE [NAME]]",
+		Short: "Write a starter spec and a CI workflow, or a kernel's harness",
+		Long: "Write a starter spec and a GitHub workflow under DIR (default .), and add the reports to .gitignore.\n" +
+			"With --kernel, write only a harness for the kernel NAME of FILE. NAME may be left out if it has one.\nNo file is overwritten.",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
-		RunE:              runInit,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if slices.ContainsFunc([]string{"kernel", "dir", "build"}, cmd.Flags().Changed) {
+				return harness.run(cmd, args)
+			}
+			return runInit(cmd, args)
+		},
 	}
+	harness.register(cmd)
+	return cmd
 }
 
 func runInit(cmd *cobra.Command, args []string) error {

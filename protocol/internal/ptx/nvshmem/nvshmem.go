@@ -57,7 +57,7 @@ const (
 	grouped                       // it has _warp and _block forms
 	collective                    // it needs the workspace
 	integers                      // it has no forms for floats
-	words                         // it has no forms for integers of fewer than four bytes
+	words                         // it has no forms for single bytes
 )
 
 // function is a family at one type and for one group.
@@ -187,7 +187,7 @@ func (l *library) find(symbol string) *function {
 	case f.body == nil,
 		f.group != lower.Alone && f.traits&grouped == 0,
 		f.traits&integers != 0 && f.element.IsFloat(),
-		f.traits&words != 0 && f.width < 4 && !f.element.IsFloat():
+		f.traits&words != 0 && f.width == 1:
 		return nil
 	}
 	f.names = strings.Fields(f.parameters)

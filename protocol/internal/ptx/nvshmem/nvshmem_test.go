@@ -170,8 +170,8 @@ func TestOperations(t *testing.T) {
 		{"nvshmem_float_atomic_set a 7i 1", nil, "remote_store a.f32[0:1] 7 pe1; return"},
 		{"nvshmem_double_atomic_swap a 7 1", list{1}, "remote_swap a.f64[0:1] 7 pe1; return 1"},
 		{"nvshmem_size_atomic_fetch a 1", list{1}, "remote_load a.u64[0:1] pe1; return 1"},
-		{"nvshmem_int32_atomic_xor a 6 1", nil, "remote_combine a.i32[0:1] xor.u32 6 pe1; return"},
-		{"nvshmem_uint64_atomic_fetch_or a 6 1", list{1}, "remote_fetch_combine a.u64[0:1] or.u64 6 pe1; return 1"},
+		{"nvshmem_int32_atomic_xor a 6 1", nil, "remote_combine a.i32[0:1] xor.b32 6 pe1; return"},
+		{"nvshmem_uint64_atomic_fetch_or a 6 1", list{1}, "remote_fetch_combine a.u64[0:1] or.b64 6 pe1; return 1"},
 		{"nvshmemx_half_atomic_add a 6 1", nil, "remote_combine a.f16[0:1] add.f16 6 pe1; return"},
 
 		{"nvshmem_int_wait_until a 3 -1i", list{-5}, "wait_until a.i32[0:1] LE -1; return"},
@@ -259,7 +259,7 @@ func TestRefusals(t *testing.T) {
 func TestSymbols(t *testing.T) {
 	b := newBench(t)
 	for _, symbol := range strings.Fields(`printf nvshmem_ nvshmem_malloc nvshmem_global_exit nvshmemx_qp_int_put nvshmemx_int_p_block
-		nvshmem_float_wait_until nvshmem_float_and_reduce nvshmem_short_atomic_add nvshmem_broadcast32 nvshmem_p32 nvshmem_put24
+		nvshmem_float_wait_until nvshmem_float_and_reduce nvshmem_char_atomic_add nvshmem_broadcast32 nvshmem_p32 nvshmem_put24
 		nvshmem_complexf_sum_reduce nvshmem_put nvshmemx_putmem_on_stream nvshmem_iputmem`) {
 		if b.externs(symbol) != nil {
 			t.Errorf("%s has a meaning", symbol)

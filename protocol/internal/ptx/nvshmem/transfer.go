@@ -1,6 +1,8 @@
 package nvshmem
 
 import (
+	"fmt"
+
 	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/protocol"
 	"github.com/fencepost/fencepost/protocol/internal/heap"
@@ -165,7 +167,7 @@ func add(ofIntegers, ofFloats ops.Kind) func(*call) int64 {
 }
 
 func combine(kind ops.Kind, operator string) func(*call) int64 {
-	return func(c *call) int64 { return c.update(kind, heap.Combiner(operator, heap.Unsigned(c.width).String())) }
+	return func(c *call) int64 { return c.update(kind, heap.Combiner(operator, fmt.Sprint("b", 8*c.width))) }
 }
 
 // update makes an atomic that writes. Where the function takes no value, it is 1.
