@@ -104,7 +104,12 @@ func problemLine(severity string, p suite.Problem) string {
 	if where == "" {
 		where = "verify"
 	}
-	return shell.Printable(where) + ": " + severity + ": " + shell.Printable(problemText(p)) + "\n"
+	// A compiler's error has many lines. The bar keeps each from passing for a line of ours, or for a command to a CI runner.
+	lines := strings.Split(problemText(p), "\n")
+	for i, line := range lines {
+		lines[i] = shell.Printable(line)
+	}
+	return shell.Printable(where) + ": " + severity + ": " + strings.Join(lines, "\n  | ") + "\n"
 }
 
 func problemText(p suite.Problem) string {
