@@ -48,11 +48,12 @@ def refuse(message: str) -> NoReturn:
 
 
 class TorchWithoutGPU:
-    """An import hook. PyTorch defines its NVSHMEM functions only if it thinks that Triton has a GPU to run on."""
+    """An import hook. PyTorch defines its NVSHMEM functions only if it thinks that it can run them."""
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name == "torch.distributed._symmetric_memory._nvshmem_triton":
             vars(importlib.import_module("torch.utils._triton"))["has_triton"] = lambda: True
+            vars(sys.modules["torch.distributed._symmetric_memory"])["is_nvshmem_available"] = lambda: True
         return None
 
 
