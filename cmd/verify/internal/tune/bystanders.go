@@ -73,6 +73,8 @@ func (b *bench) brokenBy(ctx context.Context, fix []*edit, others []bystander) (
 	if !slices.ContainsFunc(fix, func(e *edit) bool { return e.class < scopeChange || e.class == flush || e.class == atomicity }) {
 		return nil
 	}
+	ctx, cancel := b.overtime(ctx)
+	defer cancel()
 	for _, other := range others {
 		if !other.resized && b.confirm(ctx, other.verdict, fix).verdict.IsViolation() && !b.confirm(ctx, other.verdict, nil).verdict.IsViolation() {
 			titles = append(titles, title(other.verdict.Job))

@@ -22,6 +22,7 @@ const briefStates = 20_000
 type bench struct {
 	files    []*file
 	check    checker.Options
+	budget   time.Duration
 	deadline time.Time
 	progress func(suite.Job, checker.Progress)
 
@@ -64,6 +65,11 @@ func (b *bench) spent(ctx context.Context) bool {
 	return ctx.Err() != nil || time.Now().After(b.deadline)
 }
 
+// overtime bounds the checks that confirm what a search has found. They get one more budget between them, however many they are.
+func (b *bench) overtime(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, b.budget)
+}
+
 // skip notes that some work was left undone.
 func (b *bench) skip(work string) { b.undecided[trialKey{edits: work}] = true }
 
@@ -74,7 +80,7 @@ func (b *bench) try(ctx context.Context, job *question, edits []*edit) outcome {
 	return b.confirm(ctx, job, edits)
 }
 
-// confirm checks a job with the edits made, whatever is left of the budget.
+// confirm checks a job with the edits made, even in overtime.
 func (b *bench) confirm(ctx context.Context, job *question, edits []*edit) outcome {
 	p := newPatch(edits)
 	var changes strings.Builder

@@ -61,6 +61,8 @@ func (b *bench) trim(ctx context.Context, editable []*file, j jury) ([]*edit, Ne
 	}
 
 	// So far each job has had only the edits that it reaches. What is reported is checked as it is reported.
+	ctx, cancel := b.overtime(ctx)
+	defer cancel()
 	for _, w := range t.panel {
 		// The end of the budget may have cut a trial short.
 		maps.DeleteFunc(b.outcomes, func(key trialKey, o outcome) bool { return key.job == w.question && !o.found })

@@ -125,7 +125,7 @@ func (g *group) newBench(options Options, slowest float64) *bench {
 	check := options.Check
 	check.Timeout = cmp.Or(check.Timeout, max(options.Budget/4, time.Duration(3*slowest*float64(time.Second))))
 	return &bench{
-		files: filesOf(g.specs()), check: check, deadline: time.Now().Add(options.Budget), progress: options.Progress,
+		files: filesOf(g.specs()), check: check, budget: options.Budget, deadline: time.Now().Add(options.Budget), progress: options.Progress,
 		outcomes: map[trialKey]outcome{}, undecided: map[trialKey]bool{},
 	}
 }
@@ -135,8 +135,8 @@ func (g *group) fix(ctx context.Context, options Options) {
 		if e := &g.entries[i]; e.Verdict.IsViolation() {
 			b, others := g.newBench(options, s.checked.Seconds), bystanders(s.Job, g.jobs())
 			s.fix = b.fix(ctx, s.question, slices.Clone(others))
-			e.Fixes, e.Diff, e.Undecided = suggestions(s.fix), newPatch(s.fix).diff(), len(b.undecided)
 			e.Breaks = b.brokenBy(ctx, s.fix, others)
+			e.Fixes, e.Diff, e.Undecided = suggestions(s.fix), newPatch(s.fix).diff(), len(b.undecided)
 		}
 	}
 }
