@@ -53,6 +53,8 @@ type graph struct {
 	fresh, exits, changed []*vertex
 	// mayWait is false if every value takes the thread further.
 	mayWait bool
+	// endless is true of the poll that a daemon is left in.
+	endless bool
 }
 
 // scannedVertices is how many vertices are quicker to scan than to index.

@@ -64,6 +64,7 @@ type threadClaims struct {
 	polled []poll
 	// passed is the last barrier that woke it.
 	passed *record.Barrier
+	earlyClaims
 }
 
 func (t *threadClaims) observer() observer { return observer{snapshot: t.snapshot, home: t.Home} }
@@ -104,6 +105,9 @@ type pass struct {
 	arrivals map[*record.Barrier][]snapshot
 	launched map[*record.Kernel]snapshot
 	ranks    []rankHistory
+	// triggered has what is sure to precede an early start behind each kernel that has ended, if the run hasEarly kernels.
+	triggered map[*record.Kernel]snapshot
+	hasEarly  bool
 
 	graph graph
 	// route is that of the transfer in hand.
@@ -129,6 +133,7 @@ func newPass(run *record.Run, layout *layout, assumed *assumptions, horizon int3
 	}
 	p.holdsBack = world.Memory != protocol.Sequential && (len(run.Stores) > 0 || run.CopiesStore)
 	p.graph.run = run
+	p.triggered, p.hasEarly = map[*record.Kernel]snapshot{}, slices.ContainsFunc(run.Kernels, func(k *record.Kernel) bool { return k.Ahead != nil })
 	p.startPipelines()
 	p.findLandings()
 	if mayLackRoom(run) {
@@ -156,6 +161,7 @@ func (p *pass) walk(ctx context.Context, gauge *engine.Gauge) {
 		p.step(p.run.Events.At(p.now))
 	}
 	p.checkFinalReads()
+	p.checkFinalWrites()
 	p.checkLastPhases()
 }
 
@@ -202,6 +208,8 @@ func (p *pass) step(e *record.Event) {
 		p.startKernel(p.run.Kernels[e.Ref])
 	case record.KernelEnd:
 		p.endKernel(p.run.Kernels[e.Ref])
+	case record.Idle:
+		p.idle(t, e)
 	case record.BlockStart:
 	}
 }
@@ -266,7 +274,7 @@ func (p *pass) operation(t *threadClaims, e *record.Event) {
 	case !p.apply(t, e, &op, inherited):
 		p.fail(gap{at: e.State, reason: record.StrangeOperation})
 	case e.Reading == record.InvariantRead: // X5
-		p.checkConflicts(t, observer{snapshot: p.starts[t.Kernel], home: t.Home})
+		p.checkConflicts(t, p.originOf(t))
 	default:
 		p.checkConflicts(t, t.observer())
 	}

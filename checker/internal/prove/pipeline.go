@@ -134,7 +134,7 @@ func (p *pass) fenceProxy(t *threadClaims, space protocol.Space) {
 // seesFenced reports whether a thread knows the earlier access of a conflict to be fenced (Y2). It tries its kernel's start,
 // the fences of the accessor after the access, its own last ones, and those of its cluster.
 func (p *pass) seesFenced(t *threadClaims, c record.Conflict) bool {
-	if c.Earlier < t.Kernel.Started && p.seesAccess(observer{snapshot: p.starts[t.Kernel], home: t.Home}, c) {
+	if c.Earlier < t.Kernel.Started && p.seesAccess(p.fencedAtStart(t), c) {
 		return true
 	}
 	through, done := known, c.Earlier

@@ -30,8 +30,23 @@ func (p *pass) after(v *vertex, from source) []reading {
 // reach takes a thread from all of its states through its recorded operation. For a read-modify-write it returns the
 // gain of the read.
 func (p *pass) reach(t *threadClaims, e *record.Event, op *machine.Op) *gain {
+	p.explore(t, e, op)
+	if p.checkEnds(t); len(p.graph.exits) == 0 {
+		p.deviates(t, e)
+	}
+	if p.gap != nil {
+		return nil
+	}
+	p.noteWait()
+	p.expose(t)
+	return p.leaveGraph(t, e, op)
+}
+
+// explore builds the graph of a thread's loads, and checks that they lead to no operation but op. With nil they must lead to none.
+func (p *pass) explore(t *threadClaims, e *record.Event, op *machine.Op) {
 	g := &p.graph
 	g.reset()
+	g.endless = op == nil
 	p.settle(t)
 	if len(t.locals) == 0 {
 		g.enter(local{state: e.State}, op)
@@ -41,7 +56,7 @@ func (p *pass) reach(t *threadClaims, e *record.Event, op *machine.Op) *gain {
 	}
 	for checked := 0; p.gap == nil; {
 		for ; checked < len(g.exits); checked++ {
-			if !g.exits[checked].op.Equal(op) {
+			if op == nil || !g.exits[checked].op.Equal(op) {
 				p.deviates(t, e)
 			}
 		}
@@ -50,15 +65,6 @@ func (p *pass) reach(t *threadClaims, e *record.Event, op *machine.Op) *gain {
 		}
 		p.expandLevel(t)
 	}
-	if p.checkEnds(t); len(g.exits) == 0 {
-		p.deviates(t, e)
-	}
-	if p.gap != nil {
-		return nil
-	}
-	p.noteWait()
-	p.expose(t)
-	return p.leaveGraph(t, e, op)
 }
 
 func (p *pass) fits(at machine.Thread, count int64) bool {
@@ -165,7 +171,7 @@ func (p *pass) expand(t *threadClaims, v *vertex, values []series) {
 // follow takes a vertex on with a value. next is the state that this leads to, if that is known already.
 func (p *pass) follow(t *threadClaims, v *vertex, r readable, next machine.Thread) {
 	if v.op.Waits && !v.op.Satisfied(r.value) {
-		if p.graph.mayWait = true; r.final {
+		if p.graph.mayWait = true; r.final && !p.graph.endless {
 			p.mayHang(t, v)
 		}
 		return

@@ -146,8 +146,8 @@ def main():
 func TestRefusalsNameTheLine(t *testing.T) {
 	const prefix = "world(pes = 2)\nx = flags('x')\ndef main():\n"
 	for body, want := range map[string]string{
-		"    choose(2)":                                             "spec.star:4: no proof: choose",
-		"    spawn(lambda: None, daemon = True)":                    "spec.star:4: no proof: a daemon",
+		"    choose(2)": "spec.star:4: no proof: choose",
+		"    my_pe() or spawn(lambda: sync_all(), daemon = True)":   "spec.star:4: no proof: the daemon is left",
 		"    while True:\n        atomic_store(x, 1)":               "spec.star:5: no proof: it is in a loop",
 		"    n = 0\n    while atomic_load(x) == 0:\n        n += 1": "spec.star:5: no proof: it polls in a loop",
 		"    if atomic_add(x.on(0), 1) == 0:\n        fence()":      "spec.star:4: no proof: what the thread does next",

@@ -9,9 +9,9 @@ import (
 )
 
 // This file shows that a kernel with more blocks than places cannot hang for want of room, in whatever order its blocks
-// become resident (K2). Order such kernels by their ends in the run. It is enough that each block needs nothing, however
-// indirectly, of another block of its own kernel or of a later one: then the resident blocks of the first can always
-// return and make room, then those of the second, and so on.
+// become resident (K2). Order such kernels by their ends in the run. It is enough that no block needs anything, however
+// indirectly, of a later one, and that the blocks which need others of their own kernel are too few to fill its places. The
+// rest of the first can then always return and make room until all have started, then those of the second, and so on.
 //
 // The blocks of a cluster start together and count as one, so the waits for its mbarriers and its barrier need no mention.
 //
@@ -61,19 +61,30 @@ type needs struct {
 	ended    []need
 }
 
+const crowdedOut = "a block may wait for another that is not resident"
+
 func (p *pass) checkResidency() *gap {
 	if p.waited == nil || !p.run.Finished {
 		return nil
 	}
 	n := needs{p, make([]need, len(p.run.Threads)), map[*record.Cell]need{}, map[*record.Kernel]need{}, make([]need, len(p.ranks))}
+	waiting := map[*record.Kernel]map[int32]bool{}
 	for time := record.Time(1); time <= p.run.Events.Last(); time++ {
 		e := p.run.Events.At(time)
 		if n.step(time, e); e.Kind != record.Operation {
 			continue
 		}
-		if t := p.run.Threads[e.Thread]; t.Kernel != nil && t.Kernel.Launch.Oversized() && n.byHome[t.Cluster] != (need{t.Kernel.Ended, t.Cluster}) {
-			reason := fmt.Sprintf("a block may wait for another that is not resident: only %d of the kernel's %d are at once (K2)",
-				t.Kernel.Launch.Places(), t.Kernel.Launch.Blocks)
+		t := p.run.Threads[e.Thread]
+		k := t.Kernel
+		if k == nil || !k.Launch.Oversized() || n.byHome[t.Cluster] == (need{k.Ended, t.Cluster}) {
+			continue
+		}
+		if waiting[k] == nil {
+			waiting[k] = map[int32]bool{}
+		}
+		waiting[k][t.Cluster] = true
+		if n.byHome[t.Cluster].ended != k.Ended || len(waiting[k]) >= k.Launch.Places()/k.Launch.Cluster {
+			reason := fmt.Sprintf("%s: only %d of the kernel's %d are at once (K2)", crowdedOut, k.Launch.Places(), k.Launch.Blocks)
 			return &gap{at: e.State, reason: reason, crowded: true}
 		}
 	}

@@ -83,7 +83,7 @@ func (p *pass) leave(t *threadClaims) {
 	if t.Kernel != nil {
 		p.acquire(t, protocol.Sys)
 	}
-	*t = threadClaims{Thread: t.Thread, snapshot: t.snapshot}
+	*t = threadClaims{Thread: t.Thread, snapshot: t.snapshot, earlyClaims: earlyClaims{trigger: t.trigger}}
 }
 
 // task is apply for the family Task.
@@ -110,7 +110,10 @@ func (p *pass) task(t *threadClaims, e *record.Event, op *machine.Op) bool {
 		p.threads[e.Ref].base = p.join(t.snapshot)
 	case ops.AwaitsThread:
 		p.joinThread(t, e)
-	case ops.TriggersNext, ops.AwaitsPrevious: // the run refuses an early kernel that follows another
+	case ops.TriggersNext:
+		t.launchDependents()
+	case ops.AwaitsPrevious:
+		p.awaitAhead(t)
 	default:
 		return false
 	}
@@ -152,7 +155,7 @@ func (p *pass) threadsOf(k *record.Kernel) []threadClaims {
 
 // startKernel gives the threads their first view, and their RELEASE fence (K1).
 func (p *pass) startKernel(k *record.Kernel) {
-	start := snapshot{base: p.join(append(p.endsOf(k.After), p.launched[k])...), slot: p.slots[k.Self]}
+	start := snapshot{base: p.join(append(p.startsAfter(k), p.launched[k])...), slot: p.slots[k.Self]}
 	start.base = p.flush(start)
 	delete(p.launched, k)
 	threads := p.threadsOf(k)
@@ -165,36 +168,39 @@ func (p *pass) startKernel(k *record.Kernel) {
 	}
 }
 
-// checkRoom checks that the kernel fits beside any that may still be running, so that no block waits for
-// another kernel's place (K2).
+// checkRoom checks that the kernel fits beside any that may still be running, so that no block waits for another kernel's
+// place (K2). A stream alone always has room: an early kernel takes none until all the blocks ahead of it have started.
 func (p *pass) checkRoom(k *record.Kernel, start snapshot) {
 	rank := &p.ranks[k.Launch.PE]
-	blocks := k.Launch.SMs()
-	for _, kernels := range rank.started {
-		most := 0
-		for _, other := range slices.Backward(kernels) {
-			if other.Ended != 0 && p.follows(start, other.Ended) {
-				break
-			}
-			most = max(most, other.Launch.SMs())
-		}
-		blocks += most
-	}
-	if blocks > p.run.Program.World.SMs {
-		p.fail(gap{at: p.run.StateAt(k.Launched), reason: record.TooManyBlocks})
-	}
 	if rank.started == nil {
 		rank.started = map[int64][]*record.Kernel{}
 	}
 	rank.started[k.Launch.Stream] = append(rank.started[k.Launch.Stream], k)
+	others := 0
+	for stream, kernels := range rank.started {
+		if stream != k.Launch.Stream {
+			others += p.heldByStream(kernels, start)
+		}
+	}
+	own := k.Launch.SMs()
+	if others > 0 && k.Ahead != nil {
+		own = p.heldByStream(rank.started[k.Launch.Stream], start)
+	}
+	if own+others > p.run.Program.World.SMs {
+		p.fail(gap{at: p.run.StateAt(k.Launched), reason: record.TooManyBlocks})
+	}
 }
 
 func (p *pass) endKernel(k *record.Kernel) {
 	p.checkVisits(k)
+	p.noteTriggers(k)
 	threads := p.threadsOf(k)
 	ends := make([]snapshot, len(threads))
 	for i := range threads {
 		ends[i], threads[i].base = threads[i].snapshot, nil
+	}
+	if k.Ahead != nil { // it has not ended until that one has (K6)
+		ends = append(ends, p.threads[k.Ahead.Self].snapshot)
 	}
 	self := &p.threads[k.Self]
 	self.base, self.at = p.join(ends...), p.now

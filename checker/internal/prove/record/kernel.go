@@ -53,10 +53,10 @@ func (r *recorder) isFirst(launch *machine.Launch) bool {
 // launch queues a kernel, as the last event.
 func (r *recorder) launch(t *runner, launch *machine.Launch) {
 	s := r.stream(t.Name.PE, launch.Stream)
-	if launch.Early && len(s.queued) > 0 && s.queued[0].Launch.Stream == s.id {
-		r.refuse(t, "an early kernel may start before the one ahead of it has ended")
-	}
 	k := &Kernel{Launch: launch, After: s.queued, Launched: t.last, index: int32(len(r.Kernels)), Loads: r.isFirst(launch)}
+	if launch.Early && len(s.queued) > 0 && s.queued[0].Launch.Stream == s.id {
+		k.Ahead = s.queued[0]
+	}
 	r.loaded[launch.Loads] = true
 	r.ranks[t.Name.PE].unended++
 	r.Events.At(t.last).Ref = k.index
@@ -83,7 +83,12 @@ func (r *recorder) startKernel(k *Kernel) {
 		return
 	}
 	s, number := r.stream(name.PE, launch.Stream), 0
+	if k.Ahead != nil { // its threads do not know what the earlier ones did, so they cannot continue their lines
+		s.lines = nil
+	}
+	optional := r.Threads[r.Events.At(k.Launched).Thread].Optional
 	add := func(public *Thread) *runner {
+		public.Optional = optional
 		if number == len(s.lines) {
 			s.lines = append(s.lines, nil)
 		}

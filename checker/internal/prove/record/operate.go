@@ -112,6 +112,7 @@ func (r *recorder) finish() {
 			return
 		case op.Family == ops.Access:
 			result = op.ResultOf(r.contents(op.Read))
+			r.noteFinalWrites(state, op.Read)
 		case op.Family == ops.Word:
 			c := r.CellOf(op.Cell)
 			result.Value, r.FinalReads = c.value, append(r.FinalReads, FinalRead{state, c})

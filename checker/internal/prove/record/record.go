@@ -134,11 +134,12 @@ func Record(ctx context.Context, program *machine.Program, plan Plan) *Run {
 		return r.Run
 	}
 	if r.Finished = r.running == 0; r.Finished {
+		r.leaveDaemons()
 		r.finish()
 	}
 	r.Stuck = !r.Finished && r.Failure == 0
 	for _, t := range r.threads {
-		if t.Returned == 0 && t.Name.Kind == model.ThreadAgent && (t.Kernel == nil || t.last != 0) && (r.Blocked == machine.Thread{} || t.state.Op().Reads || t.state.Op().Bar != nil) {
+		if t.Returned == 0 && !t.Daemon && t.Name.Kind == model.ThreadAgent && (t.Kernel == nil || t.last != 0) && (r.Blocked == machine.Thread{} || t.state.Op().Reads || t.state.Op().Bar != nil) {
 			r.Blocked = t.state
 		}
 	}
@@ -174,7 +175,7 @@ func (r *recorder) addThread(public *Thread, continues *line) *runner {
 	}
 	t.Founder = t.founder
 	r.Threads, r.threads = append(r.Threads, public), append(r.threads, t)
-	if public.Name.Kind == model.ThreadAgent {
+	if public.Name.Kind == model.ThreadAgent && !public.Daemon {
 		r.running++
 	}
 	return t

@@ -77,9 +77,10 @@ func TestAddsAreGroupedByTheSetBeforeThem(t *testing.T) {
 func TestRunThatCannotStandForAllIsRefused(t *testing.T) {
 	for body, want := range map[string]string{
 		"choose(2)":                          "choose makes runs differ",
-		"spawn(fence, daemon = True)":        "a daemon",
 		"while atomic_load(x) == 0: fence()": "does more than load",
 		"atomic_or(x, 1); atomic_add(x, 2)":  "also updated with atomic_or",
+
+		"spawn(lambda: join(spawn(lambda: wait_until(x, EQ, 9), daemon = True)), daemon = True)": record.StrandedDaemon,
 	} {
 		if r := record.Record(t.Context(), compile(t, "\n    "+body+"\n"), record.Plan{}).Refusal; r == nil || !strings.Contains(r.Reason, want) {
 			t.Errorf("%s: the refusal is %+v, want %q", body, r, want)

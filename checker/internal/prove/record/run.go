@@ -32,6 +32,8 @@ const (
 	KernelStart // the kernel
 	BlockStart  // the block's number
 	KernelEnd   // the kernel
+	// Idle is the poll that a daemon is left in. It comes after all the other kinds.
+	Idle
 )
 
 // Event is one thing that happened.
@@ -70,8 +72,8 @@ const (
 type Thread struct {
 	Name model.Agent
 	// Founder is the first thread of its line. A kernel's thread continues the line of the one with its number in an
-	// earlier kernel of the stream: it starts by knowing and releasing all that that one did (K1), so the two can share a
-	// place in clocks, and chains and channels. Otherwise cost would grow with the square of the launches.
+	// earlier kernel of the stream, unless it may start early. It starts by knowing and releasing all that that one did (K1),
+	// so the two can share a place in clocks, and chains and channels. Otherwise cost would grow with the square of the launches.
 	Founder int32
 	// Home identifies its block. A host thread is a block of its own.
 	Home int32
@@ -81,6 +83,8 @@ type Thread struct {
 	Kernel *Kernel
 	// Spawned and Returned are zero if that has not happened.
 	Spawned, Returned Time
+	// Optional is true of a daemon, and of all that one starts: the program may finish without them (K4).
+	Daemon, Optional bool
 }
 
 // Kernel is one launch.
@@ -88,7 +92,9 @@ type Kernel struct {
 	Launch *machine.Launch
 	// Self is the Thread that stands for it. Its threads follow that one, once it has started.
 	Self int32
-	// After lists the kernels that must end before it starts.
+	// Ahead is the kernel before it on its stream, if it is early and so may start before that has ended (K6).
+	Ahead *Kernel
+	// After lists the kernels that end before it starts in the run. All but Ahead must.
 	After                    []*Kernel
 	Launched, Started, Ended Time
 	// Loads is true of the first launch of a function on a rank (K7).
@@ -204,7 +210,8 @@ type Run struct {
 	Stores  map[Route][]Time
 	Storers map[Route][]int32
 	// FinalReads lists the loads of flags that the protocol's Finish made.
-	FinalReads []FinalRead
+	FinalReads  []FinalRead
+	FinalWrites []FinalWrite
 
 	// HostPublishes says that a host thread writes flags itself, and CopiesStore that a copy makes a store (C6).
 	HostPublishes, CopiesStore bool
@@ -212,7 +219,7 @@ type Run struct {
 	Reached []Time
 	// Failure is the first operation that failed, or zero. The other threads go on.
 	Failure Time
-	// Finished says that every thread returned, and FinishFails that the protocol's Finish then did not. Stuck says that
+	// Finished says that all threads but daemons returned, and FinishFails that the protocol's Finish then did not. Stuck says that
 	// some thread did not return, though none failed.
 	Finished, FinishFails, Stuck bool
 	// Blocked is the state of a thread that never returned, if there is one.

@@ -131,7 +131,9 @@ func (r *recorder) pass(b *Barrier, within *Block) {
 // leave is a thread's return, as the last event.
 func (r *recorder) leave(t *runner) {
 	t.Returned = t.last
-	r.running--
+	if !t.Daemon {
+		r.running--
+	}
 	if k := t.Kernel; k != nil {
 		t.block.running--
 		t.block.returns = append(t.block.returns, t.last)
@@ -160,8 +162,6 @@ func (r *recorder) spawn(t *runner, launch *machine.Launch) int64 {
 	var named bool
 	if name.Host, named = name.Host.Child(t.spawns); !named {
 		r.refuse(t, "threads are nested too deeply")
-	} else if launch.Daemon {
-		r.refuse(t, "a daemon may be anywhere when the program finishes")
 	}
 	t.spawns++
 	r.Events.At(t.last).Ref = r.startHost(name, launch.Thread(0, 0), t.last).index
@@ -169,7 +169,8 @@ func (r *recorder) spawn(t *runner, launch *machine.Launch) int64 {
 }
 
 func (r *recorder) startHost(name model.Agent, first machine.Thread, spawned Time) *runner {
-	t := r.addThread(&Thread{Name: name, Home: int32(len(r.threads)), Cluster: int32(len(r.threads)), Spawned: spawned}, nil)
+	t := r.addThread(&Thread{Name: name, Home: int32(len(r.threads)), Cluster: int32(len(r.threads)), Spawned: spawned, Daemon: first.Place().Daemon}, nil)
+	t.Optional = t.Daemon || spawned != 0 && r.Threads[r.Events.At(spawned).Thread].Optional
 	t.state, t.last = first, spawned
 	r.hosts[name] = t
 	r.wake(t)
