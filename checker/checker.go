@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/fencepost/fencepost/checker/internal/engine"
-	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/model"
 	"github.com/fencepost/fencepost/checker/internal/trace/explain"
 	"github.com/fencepost/fencepost/checker/internal/trace/minimize"
@@ -93,38 +91,45 @@ func Check(ctx context.Context, p *protocol.Protocol, options Options) (Result, 
 	if err != nil {
 		return Result{}, err
 	}
-	var judged atomic.Bool
-	if p, err = guarded(p, &judged); err != nil {
+	run := newRun(p, goal, options)
+	if run.protocol, err = guarded(p, &run.judged); err != nil {
 		return Result{}, err
 	}
-	run := newRun(p, goal, options)
 	ctx, cancel := run.withTimeout(ctx, options.Timeout)
 	defer cancel()
-	outcome, by, err := run.decide(ctx)
+	if p.Drafter != nil {
+		return run.checkDrafts(ctx)
+	}
+	return run.check(ctx)
+}
+
+func (r *run) check(ctx context.Context) (Result, error) {
+	outcome, by, err := r.decide(ctx)
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Verdict: outcome.Verdict, Engine: by, States: outcome.States, Reason: outcome.Reason, Judged: judged.Load()}
-	result.Hunted, result.Runs = run.hunted, outcome.Runs
+	result := Result{Verdict: outcome.Verdict, Engine: by, States: outcome.States, Reason: outcome.Reason, Judged: r.judged.Load()}
+	result.Hunted, result.Runs = r.hunted, outcome.Runs
 	switch outcome.Verdict {
 	case protocol.OK:
-		if err := needOperations(p, result.Judged); err != nil {
+		if err := needOperations(r.protocol, result.Judged); err != nil {
 			return Result{}, err
 		}
-		result.Passed = options.expectsOK()
+		result.Passed = r.options.expectsOK()
 	case protocol.Unknown:
-		result.Passed = result.Hunted && options.expectsOK()
+		result.Passed = result.Hunted && r.options.expectsOK()
 	default:
-		_, end := run.phase(by, "minimizing the trace", 0)
+		_, end := r.phase(by, "minimizing the trace", 0)
 		defer end()
-		return confirm(ctx, run.program(), goal, outcome.Schedule, result)
+		return r.confirm(ctx, outcome.Schedule, result)
 	}
 	return result, nil
 }
 
 // confirm replays an engine's schedule on the model, and turns it into a trace.
-func confirm(ctx context.Context, program *machine.Program, goal engine.Goal, schedule []model.Step, result Result) (Result, error) {
-	run, err := minimize.Follow(program, schedule)
+func (r *run) confirm(ctx context.Context, schedule []model.Step, result Result) (Result, error) {
+	goal := r.goal
+	run, err := minimize.Follow(r.program(), schedule)
 	switch {
 	case err != nil || run.Violation.Verdict != result.Verdict:
 		result.Reason = fmt.Sprintf("%s found a %s that the model does not confirm", result.Engine, result.Verdict)
@@ -132,6 +137,10 @@ func confirm(ctx context.Context, program *machine.Program, goal engine.Goal, sc
 		return result, nil //nolint:nilerr // the protocol is not at fault
 	case result.Verdict == "":
 		at, _ := run.State.Find(schedule[run.State.Clock()].Agent)
+		if failure := run.State.Node(at).Op.Failure; failure != nil && failure.Revision != "" {
+			r.revision = failure.Revision
+			return result, nil
+		}
 		return Result{}, errors.New(engine.At(run.State.Node(at).Site(), run.Violation.Message))
 	}
 	wanted := goal.Wants(run.Violation)

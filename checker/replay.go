@@ -3,6 +3,7 @@ package checker
 import (
 	"context"
 
+	"github.com/fencepost/fencepost/checker/internal/prove/record"
 	"github.com/fencepost/fencepost/checker/internal/trace/replay"
 	"github.com/fencepost/fencepost/counterexamples"
 	"github.com/fencepost/fencepost/protocol"
@@ -18,6 +19,9 @@ type Difference = replay.Difference
 func Replay(ctx context.Context, saved *counterexamples.Trace, p *protocol.Protocol) (*counterexamples.Trace, error) {
 	if p == nil {
 		return replay.Recorded(ctx, saved)
+	}
+	if p.Drafter != nil {
+		p, _ = p.Drafter.Draft(p, saved.Revisions, func(p *protocol.Protocol) bool { return rehearse(ctx, p, record.Plan{}) })
 	}
 	return replay.Run(ctx, saved, p)
 }

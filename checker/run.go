@@ -37,6 +37,11 @@ type run struct {
 	timeLimit error
 	// hunted is as Result.Hunted.
 	hunted bool
+	// judged is as Result.Judged.
+	judged atomic.Bool
+	// revision is what a thread has found untrue of the draft, and stoppedRehearsing why there is no draft.
+	revision          string
+	stoppedRehearsing error
 }
 
 func newRun(p *protocol.Protocol, goal engine.Goal, options Options) *run {

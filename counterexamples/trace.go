@@ -28,6 +28,8 @@ type Trace struct {
 	HistoryView string `json:"history_view,omitempty"`
 	// Recording stands in for the code of a protocol written in Go. Its form is private to Fencepost.
 	Recording json.RawMessage `json:"recording,omitempty"`
+	// Revisions are what the check learnt about compiled kernels, and a replay needs. Their form is private too.
+	Revisions []string `json:"revisions,omitempty"`
 }
 
 // Origin says what was checked, so that it can be checked again.

@@ -30,6 +30,21 @@ type Runs interface {
 	NextRun(value int64) (next State, last int64)
 }
 
+// Drafter makes a protocol with tensors or compiled kernels into one that the engines can run: a *draft*. That rests on
+// facts about what the threads do, such as which words are flags (X2). A thread that finds one untrue fails with a
+// revision, and the check starts again with a new draft.
+type Drafter interface {
+	// Draft learns the facts from the revisions, and from runs that it asks of rehearse, which says whether to go on. doubt,
+	// if not empty, is a revision without which the draft may miss a violation.
+	Draft(p *Protocol, revisions []string, rehearse func(*Protocol) bool) (draft *Protocol, doubt string)
+}
+
+// Cohorts is a Body whose threads each stand for some threads of a compiled kernel.
+type Cohorts interface {
+	// Threads lists the threads of a block that one stands for, in order. There may be none.
+	Threads(thread int) []int
+}
+
 // Frame is one call in a thread's stack.
 type Frame struct {
 	File     string `json:"file"`
@@ -99,6 +114,8 @@ type Call struct {
 type Failure struct {
 	Verdict Verdict `json:"verdict"`
 	Message string  `json:"message"`
+	// Revision, if set, takes the place of a verdict; see Drafter.
+	Revision string `json:"-"`
 }
 
 // Optional is a number that may be left out.

@@ -14,6 +14,8 @@ type Protocol struct {
 	Finish Body
 	// Object, if set, is the sequential model for the operations that Begin and End bracket.
 	Object *Object
+	// Drafter is set by a harness, for a protocol with tensors or compiled kernels.
+	Drafter Drafter
 }
 
 // World describes the machine. The zero value is one rank under PTX.

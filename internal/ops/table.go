@@ -103,6 +103,7 @@ const (
 	BlockGather
 	NamedGather
 	ReadOnly
+	Fetch
 	TileCopy
 	TileAdd
 	AsyncTileCopy
@@ -222,6 +223,7 @@ var Table = [256]Row{
 	NamedGather: gathering("named_gather", SomeOfBlock, id, count, Operand{"value", Filling}),
 
 	ReadOnly: onDevice("read_only", Traits{Family: Access, Result: List, Invariant: true}, ref).compiled(),
+	Fetch:    row("fetch", Traits{Family: Access, Via: Blocking, Gets: true, Result: List}, source, pe, qp, ctx).compiled(),
 
 	TileCopy:      tiled("tile_copy", Traits{Groups: BulkGroups, Asynchronous: true}, Operand{"bytes", First}, Operand{"bar?", PaidBar}),
 	TileAdd:       tiled("tile_add", Traits{Groups: BulkGroups, Asynchronous: true, Reduces: true}),

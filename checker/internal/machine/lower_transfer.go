@@ -65,6 +65,11 @@ func (l *lowering) signal() {
 
 func (l *lowering) get() {
 	in, out := &l.in, &l.out
+	if out.Result == ops.List { // the thread takes the values itself
+		out.Read = l.buffer(l.symmetric(in.Source, out.PE))
+		l.limit("cells", out.Read.Len, MaxCellsAtOnce)
+		return
+	}
 	out.Write = l.buffer(l.symmetric(in.Target, l.me()))
 	out.Read = l.buffer(l.symmetric(in.Source, out.PE))
 	l.sameSize(out.Write.Len, out.Read.Len)

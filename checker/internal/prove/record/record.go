@@ -35,6 +35,8 @@ type Plan struct {
 	Backwards func(pe int32) bool
 	// Exact holds the arrays whose updates do not join a pool just because their results are unused.
 	Exact map[*protocol.Array]bool
+	// Rehearsal asks for a run whose record nobody reads. It goes on past what the argument does not cover.
+	Rehearsal bool
 }
 
 // runner is a thread as the recorder runs it.
@@ -198,7 +200,11 @@ func (r *recorder) wakeHosts(pe int32) {
 	r.ranks[pe].waiting = nil
 }
 
-func (r *recorder) refuse(t *runner, reason string) { r.refuseAt(t.state, reason) }
+func (r *recorder) refuse(t *runner, reason string) {
+	if !r.plan.Rehearsal {
+		r.refuseAt(t.state, reason)
+	}
+}
 
 func (r *recorder) refuseAt(at machine.Thread, reason string) {
 	if r.Refusal == nil {
@@ -364,8 +370,8 @@ func (r *recorder) watchForLoop(t *runner) {
 		t.laps = 0
 	}
 	if t.laps > mostVisitsToOneState {
-		r.refuse(t, "it is in a loop that does more than load, and whose length depends on other threads")
+		r.refuseAt(t.state, "it is in a loop that does more than load, and whose length depends on other threads")
 	} else if t.operations > mostOperations {
-		r.refuse(t, "the thread has not returned after a million operations")
+		r.refuseAt(t.state, "the thread has not returned after a million operations")
 	}
 }

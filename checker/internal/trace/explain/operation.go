@@ -176,7 +176,9 @@ func onChannel(op *machine.Op) (text string) {
 }
 
 func oneSided(op *machine.Op) string {
-	if op.Gets {
+	if op.Gets && op.Write.Copy == nil {
+		return fmt.Sprintf("get %s from pe%d", op.Read.Name(), op.PE)
+	} else if op.Gets {
 		return fmt.Sprintf("%s %s from pe%d into %s", op.Kind, op.Read.Name(), op.PE, op.Write.Name())
 	}
 	var parts []string

@@ -43,7 +43,7 @@ func Run(ctx context.Context, saved *counterexamples.Trace, p *protocol.Protocol
 		return nil, err
 	}
 	memory := fresh.Origin.Memory
-	fresh.Origin = saved.Origin
+	fresh.Origin, fresh.Revisions = saved.Origin, saved.Revisions
 	fresh.Origin.Memory = memory
 	return fresh, nil
 }
