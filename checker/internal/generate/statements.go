@@ -100,7 +100,7 @@ func atomics(g *generator) []string {
 var readModifyWrites = func() []*ops.Row {
 	rows := []*ops.Row{ops.AtomicAdd.Row(), ops.AtomicCAS.Row()}
 	for _, kind := range ops.Kinds() {
-		if row := kind.Row(); row.Via == ops.Direct && row.Reads && row.Modify != ops.Keep {
+		if row := kind.Row(); row.Via == ops.Direct && row.Reads && row.Modify != ops.Keep && !row.Compiled {
 			rows = append(rows, row)
 		}
 	}
