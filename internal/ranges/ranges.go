@@ -1,4 +1,5 @@
-// Package ranges is an ordered map from ranges of numbers to values.
+// Package ranges has ordered maps from ranges of numbers to values: a Map, which is quick to copy, and a Tree, which is
+// quick to change however large it is.
 package ranges
 
 import "slices"

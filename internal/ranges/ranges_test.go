@@ -31,3 +31,46 @@ func TestAMapAgreesWithAnArray(t *testing.T) {
 		}
 	}
 }
+
+func TestATreeAgreesWithAnArray(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for _, widest := range []int64{1, 100, 20_000} {
+		var tree Tree[int]
+		cells := make([]int, 40_000)
+		for step := range 60_000 {
+			start, length := random.Int64N(int64(len(cells))), int64(1)
+			if step%5000 == 0 || widest == 100 && step%50 == 0 {
+				length += random.Int64N(widest)
+			}
+			end := min(start+length, int64(len(cells)))
+			if step%3 == 1 && length == 1 {
+				tree.Split(start)
+				tree.Split(end)
+				value, _ := tree.At(start)
+				*value++
+				cells[start]++
+				continue
+			}
+			tree.Set(start, end, step)
+			for i := start; i < end; i++ {
+				cells[i] = step
+			}
+			if _, stop := tree.At(start); stop != end {
+				t.Fatalf("[%d:%d] has been set, and its range ends at %d", start, end, stop)
+			}
+			if step%5000 == 0 {
+				compare(t, &tree, cells)
+			}
+		}
+		compare(t, &tree, cells)
+	}
+}
+
+func compare(t *testing.T, tree *Tree[int], cells []int) {
+	t.Helper()
+	for i, want := range cells {
+		if got, end := tree.At(int64(i)); *got != want || end <= int64(i) {
+			t.Fatalf("cell %d is %d, and the tree has %d up to %d", i, want, *got, end)
+		}
+	}
+}

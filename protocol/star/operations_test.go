@@ -47,11 +47,11 @@ func TestEveryOperation(t *testing.T) {
 		"copy(a[1], a[2].on(0))":                            "copy Target=a[1+1] Source=a[2+1]@0",
 		"atomic_load(f[1], scope = GPU)":                    "atomic_load Scope=GPU Target=f[1+1]",
 		"atomic_store(f[1], 2, RELEASE)":                    "atomic_store Order=RELEASE Target=f[1+1] Value=2",
-		"atomic_add(f[1], -(1 << 64) - 2)":                  "atomic_add Target=f[1+1] Value=-2",
+		"atomic_add(f[1], -(1 << 64) - 2)":                  "atomic_add Target=f[1+1] Value=-2 Unused=true",
 		"atomic_swap(f[1], 2, ACQ_REL, BLOCK)":              "atomic_swap Order=ACQ_REL Scope=BLOCK Target=f[1+1] Value=2",
-		"atomic_max(f[1], 2, ACQUIRE, SYS)":                 "atomic_max Order=ACQUIRE Target=f[1+1] Value=2",
-		"atomic_or(f[1], 2, RELAXED)":                       "atomic_or Target=f[1+1] Value=2",
-		"atomic_and(f[1], 2)":                               "atomic_and Target=f[1+1] Value=2",
+		"atomic_max(f[1], 2, ACQUIRE, SYS)":                 "atomic_max Order=ACQUIRE Target=f[1+1] Value=2 Unused=true",
+		"atomic_or(f[1], 2, RELAXED)":                       "atomic_or Target=f[1+1] Value=2 Unused=true",
+		"atomic_and(f[1], 2)":                               "atomic_and Target=f[1+1] Value=2 Unused=true",
 		"atomic_cas(f[1], 2, 3)":                            "atomic_cas Target=f[1+1] Value=3 Second=2",
 		"memory_fence()":                                    "memory_fence Order=SC",
 		"put(a, 5, 0)":                                      "put PE=0 Target=a[0+8] Value=5",
@@ -243,6 +243,25 @@ func TestEveryRankOfARunawayGetsTheSameAnswer(t *testing.T) {
 		s := main.Start(protocol.Self{PE: pe, PEs: 100})
 		if failure := s.Op().Failure; failure.Verdict != protocol.Unknown || s.Stack()[0].Line != mainLine+1 {
 			t.Fatalf("rank %d: %+v at %v", pe, failure, s.Stack())
+		}
+	}
+}
+
+func TestResultIsUnusedOnlyIfNothingCanReadIt(t *testing.T) {
+	for body, want := range map[string]bool{
+		"x = atomic_add(f[1], 1)":                             true,
+		"(lambda: atomic_add(f[1], 1))()":                     true,
+		"x = atomic_add(f[1], 1); x = 2; check(x)":            true,
+		"check(atomic_add(f[1], 1))":                          false,
+		"check((lambda: atomic_add(f[1], 1))())":              false,
+		"x = atomic_add(f[1], 1); fence(); check(x)":          false,
+		"g = lambda: x; x = atomic_add(f[1], 1); check(g())":  false,
+		"sorted([1, 2], key = lambda _: atomic_add(f[1], 1))": false,
+		"check(list((lambda: [atomic_add(f[1], 1)])())[0])":   false,
+		"check((lambda: atomic_add(f[1], 1) or fence())())":   false,
+	} {
+		if got := startMain(t, body).Op(); got.Kind != ops.AtomicAdd || got.Unused != want {
+			t.Errorf("%s gives %s", body, summary(got))
 		}
 	}
 }

@@ -3,7 +3,6 @@ package machine
 import (
 	"encoding/binary"
 	"fmt"
-	"slices"
 	"strconv"
 	"sync/atomic"
 
@@ -19,14 +18,17 @@ type Copy struct {
 	In   *SharedMemory
 	init []int64
 	// declared is the array's place in the protocol.
-	declared int
-	reread   atomic.Bool
+	declared  int
+	reread    atomic.Bool
+	cells     slots[Cell]
+	mbarriers slots[Mbarrier]
 }
 
-type copyKey struct {
-	array *protocol.Array
-	pe    int32
-	in    *SharedMemory
+// declaration is an array, with its place in the protocol and, unless it is shared, its copy on each rank.
+type declaration struct {
+	*protocol.Array
+	number int
+	copies slots[Copy]
 }
 
 // Initial returns a cell's first value.
@@ -60,23 +62,20 @@ func (p *Program) NoteReread(of *Copy) {
 	}
 }
 
-func (p *Program) copyOf(array *protocol.Array, pe int32) *Copy {
-	slot := &p.copiesOf[array][pe]
+func (p *Program) copyOf(array *declaration, pe int32) *Copy {
+	return p.fillCopy(array.copies.at(int64(pe), int64(p.World.PEs)), array, pe, nil)
+}
+
+func (p *Program) fillCopy(slot *atomic.Pointer[Copy], array *declaration, pe int32, in *SharedMemory) *Copy {
 	if found := slot.Load(); found != nil {
 		return found
 	}
-	made := p.newCopy(copyKey{array: array, pe: pe})
-	slot.Store(made)
-	return made
-}
-
-func (p *Program) newCopy(key copyKey) *Copy {
 	var init []int64
-	if key.array.Init != nil {
-		init = key.array.Init(int(key.pe))
+	if array.Init != nil {
+		init = array.Init(int(pe))
 	}
-	return p.copies.get(key, func(id int32) *Copy {
-		return &Copy{ID: id, PE: key.pe, Array: key.array, In: key.in, init: init, declared: slices.Index(p.Protocol.Arrays, key.array)}
+	return p.copies.fill(slot, func(id int32) *Copy {
+		return &Copy{ID: id, PE: pe, Array: array.Array, In: in, init: init, declared: array.number}
 	})
 }
 
@@ -149,13 +148,8 @@ type Cell struct {
 	Width
 }
 
-type cellKey struct {
-	copy  *Copy
-	index int64
-}
-
 func (p *Program) cellOf(of *Copy, index int64) *Cell {
-	return p.cells.get(cellKey{of, index}, func(id int32) *Cell {
+	return p.cells.fill(of.cells.at(index, of.Array.Size), func(id int32) *Cell {
 		cell := &Cell{ID: id, Copy: of, Index: index, Width: WidthOf(of.Array)}
 		cell.Initial = cell.Wrap(of.Initial(index))
 		return cell

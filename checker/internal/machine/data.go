@@ -44,11 +44,17 @@ func (d Data) AppendLiteral(op *Op) Data {
 
 // Values lists the values one by one.
 func (d Data) Values() []int64 {
-	values := []int64{}
+	var length int64
 	for _, run := range d {
-		for range run.Length {
-			values = append(values, run.Value)
+		length += run.Length
+	}
+	values := make([]int64, length)
+	rest := values
+	for _, run := range d {
+		for i := range rest[:run.Length] {
+			rest[i] = run.Value
 		}
+		rest = rest[run.Length:]
 	}
 	return values
 }

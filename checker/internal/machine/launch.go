@@ -2,7 +2,6 @@ package machine
 
 import (
 	"cmp"
-	"sync/atomic"
 
 	"github.com/fencepost/fencepost/protocol"
 )
@@ -16,8 +15,11 @@ type Launch struct {
 	// Loads is the function, if it has to be loaded at its first launch (K7).
 	Loads   *Function
 	program *Program
-	origin  protocol.Frame
-	starts  []atomic.Pointer[Node]
+	origin  *protocol.Frame
+	// These are by thread, and memories by block.
+	starts   slots[Node]
+	places   slots[Place]
+	memories slots[SharedMemory]
 }
 
 // Function is the code of a kernel on one rank.
@@ -27,7 +29,7 @@ type launchKey struct {
 	launch protocol.Launch
 	pe     int32
 	device bool
-	origin protocol.Frame
+	origin *protocol.Frame
 	// by and serial say which of whose launches it is, in a program with shared memory.
 	by     *Place
 	serial uint16
@@ -73,16 +75,26 @@ func (l *Launch) Thread(block, thread int) Thread {
 		PE: int(l.PE), PEs: l.program.World.PEs, Device: l.Device,
 		Block: block, Blocks: l.Blocks, Thread: thread, Threads: l.Threads, Cluster: l.Cluster, Warp: l.Warp,
 	}
-	place := Place{Self: self, Daemon: l.Daemon, Cooperative: l.Cooperative, origin: l.origin}
+	place := Place{Self: self, Daemon: l.Daemon, Cooperative: l.Cooperative, program: l.program, origin: l.origin}
 	if l.program.HasShared {
 		place.Shared = l.SharedMemory(block)
 	}
-	return l.program.start(l.Body, place)
+	if l.Blocks*l.Threads <= mostInternedPlaces {
+		return l.program.start(l.Body, place)
+	}
+	slot := l.places.at(int64(block*l.Threads+thread), int64(l.Blocks*l.Threads))
+	if slot.Load() == nil {
+		slot.CompareAndSwap(nil, new(place))
+	}
+	return slot.Load().start(l.Body)
 }
+
+// mostInternedPlaces is the size above which a launch has places of its own, which take far less memory.
+const mostInternedPlaces = 64
 
 // Node is Thread, memoized.
 func (l *Launch) Node(block, thread int) *Node {
-	slot := &l.starts[block*l.Threads+thread]
+	slot := l.starts.at(int64(block*l.Threads+thread), int64(l.Blocks*l.Threads))
 	node := slot.Load()
 	if node == nil {
 		node = l.Thread(block, thread).Node()

@@ -19,11 +19,11 @@ func (l *lowering) rank(pe int64) int32 {
 
 // on resolves a reference to the copy of rank pe.
 func (l *lowering) on(ref protocol.Ref, pe int32) Span {
-	array, copies := ref.Array, l.program.copiesOf[ref.Array]
+	array, declared := ref.Array, l.program.arrays[ref.Array]
 	switch _, multicast := ref.Team(); {
 	case array == nil:
 		l.misuse("a reference is missing")
-	case copies == nil:
+	case declared == nil:
 		l.misuse(array.Name + " is not one of the protocol's arrays")
 	case ref.Start < 0 || ref.Len < 0 || ref.Start > array.Size-ref.Len:
 		l.misuse(fmt.Sprintf("the range is outside %s, which has %d cells", array.Name, array.Size))
@@ -39,10 +39,7 @@ func (l *lowering) on(ref protocol.Ref, pe int32) Span {
 		l.misuse(array.Name + " is global memory, so it has no .in_block (M5)")
 	case array.Shared && !l.mayShare(ref):
 	default:
-		of := copies[pe].Load()
-		if of == nil {
-			of = l.copyOf(ref, pe)
-		}
+		of := l.copyOf(declared, ref.Block, pe)
 		if of.Uniform() || int64(len(of.init)) == array.Size {
 			return Span{of, ref.Start, ref.Len}
 		}
@@ -69,15 +66,15 @@ func (l *lowering) mayShare(ref protocol.Ref) bool {
 	return false
 }
 
-func (l *lowering) copyOf(ref protocol.Ref, pe int32) *Copy {
+func (l *lowering) copyOf(array *declaration, block protocol.Optional, pe int32) *Copy {
 	place := l.thread.place
 	switch {
-	case !ref.Array.Shared:
-		return l.program.copyOf(ref.Array, pe)
-	case !ref.Block.Set:
-		return place.Shared.copyOf(ref.Array)
+	case !array.Shared:
+		return l.program.copyOf(array, pe)
+	case !block.Set:
+		return place.Shared.copyOf(array)
 	}
-	return place.Shared.Launch.SharedMemory(place.Block - place.ClusterRank() + int(ref.Block.Value)).copyOf(ref.Array)
+	return place.Shared.Launch.SharedMemory(place.Block - place.ClusterRank() + int(block.Value)).copyOf(array)
 }
 
 // ownShared resolves an address that must be in the caller's own shared memory.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/protocol"
@@ -47,17 +46,17 @@ func (l *lowering) launch() {
 	if l.failure != nil {
 		return
 	}
-	var origin protocol.Frame
+	var origin *protocol.Frame
 	if launch.StreamOp || !device && l.thread.inLibrary() {
-		origin = l.thread.Site()
+		site := l.thread.Site()
+		origin = l.program.origins.get(site, func(int32) *protocol.Frame { return &site })
 	}
 	key := launchKey{launch: launch, pe: l.me(), device: device, origin: origin}
 	if l.program.HasShared {
 		key.by, key.serial = l.thread.place, l.thread.started
 	}
 	l.out.Launch = l.program.launches.get(key, func(id int32) *Launch {
-		starts := make([]atomic.Pointer[Node], launch.Blocks*launch.Threads)
-		made := &Launch{Launch: launch, ID: id, PE: l.me(), Device: device, program: l.program, origin: origin, starts: starts}
+		made := &Launch{Launch: launch, ID: id, PE: l.me(), Device: device, program: l.program, origin: origin}
 		if device && !launch.StreamOp && !l.program.World.EagerLoading {
 			function := [2]int64{int64(l.me()), launch.Body.Function()}
 			made.Loads = l.program.functions.get(function, func(id int32) *Function { return &Function{id, l.me()} })

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/fencepost/fencepost/internal/ops"
@@ -33,13 +32,14 @@ type Program struct {
 	// HasShared is true if the protocol declares shared memory, without which nothing is asynchronous (Y1).
 	HasShared bool
 
-	copiesOf map[*protocol.Array][]atomic.Pointer[Copy]
+	arrays   map[*protocol.Array]*declaration
 	everyone map[bool]*Team // by whether it is the device's
 
-	copies         interner[copyKey, Copy]
-	cells          interner[cellKey, Cell]
-	mbarriers      interner[cellKey, Mbarrier]
-	sharedMemories interner[blockKey, SharedMemory]
+	copies         registry[Copy]
+	cells          registry[Cell]
+	mbarriers      registry[Mbarrier]
+	sharedMemories registry[SharedMemory]
+	origins        interner[protocol.Frame, protocol.Frame]
 	teams          interner[string, Team]
 	places         interner[Place, Place]
 	launches       interner[launchKey, Launch]
@@ -64,12 +64,14 @@ func New(p *protocol.Protocol) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	program := &Program{Protocol: p, World: world, copiesOf: map[*protocol.Array][]atomic.Pointer[Copy]{}}
-	for _, array := range p.Arrays {
+	program := &Program{Protocol: p, World: world, arrays: map[*protocol.Array]*declaration{}}
+	for i, array := range p.Arrays {
 		if err := checkArray(array); err != nil {
 			return nil, err
 		}
-		program.copiesOf[array] = make([]atomic.Pointer[Copy], world.PEs)
+		if program.arrays[array] == nil {
+			program.arrays[array] = &declaration{Array: array, number: i}
+		}
 		program.HasShared = program.HasShared || array.Shared
 	}
 	all := make([]int32, world.PEs)
@@ -131,13 +133,17 @@ func (p *Program) hostSelf(pe int) protocol.Self {
 	return protocol.Self{PE: pe, PEs: p.World.PEs, Blocks: 1, Threads: 1, Cluster: 1, Warp: ops.DefaultWarp}
 }
 
+// start interns the place, so that threads which different calls start can come to be in one state.
 func (p *Program) start(body protocol.Body, place Place) Thread {
 	place.program = p
-	shared := p.places.get(place, func(int32) *Place { return &place })
-	if p.Interrupted() {
-		return Thread{state: interrupted{}, place: shared}
+	return p.places.get(place, func(int32) *Place { return new(place) }).start(body)
+}
+
+func (place *Place) start(body protocol.Body) Thread {
+	if place.program.Interrupted() {
+		return Thread{state: interrupted{}, place: place}
 	}
-	return Thread{state: body.Start(place.Self), place: shared}
+	return Thread{state: body.Start(place.Self), place: place}
 }
 
 // NodeOf returns the first rank of a rank's node.
@@ -218,47 +224,3 @@ func (p *Program) Interrupt() { p.interrupted.Store(true) }
 
 // Interrupted reports whether Interrupt has been called.
 func (p *Program) Interrupted() bool { return p.interrupted.Load() }
-
-// interner keeps one value for each key. Looking one up by its ID takes no lock.
-type interner[K comparable, V any] struct {
-	mutex  sync.RWMutex
-	byKey  map[K]*V
-	values atomic.Pointer[[]*V]
-}
-
-func (in *interner[K, V]) find(key K) *V {
-	in.mutex.RLock()
-	defer in.mutex.RUnlock()
-	return in.byKey[key]
-}
-
-func (in *interner[K, V]) get(key K, build func(id int32) *V) *V {
-	if value := in.find(key); value != nil {
-		return value
-	}
-	in.mutex.Lock()
-	defer in.mutex.Unlock()
-	if value := in.byKey[key]; value != nil {
-		return value
-	}
-	var values []*V
-	if in.byKey == nil {
-		in.byKey = map[K]*V{}
-	} else {
-		values = *in.values.Load()
-	}
-	value := build(int32(len(values)))
-	in.byKey[key] = value
-	values = append(values, value)
-	in.values.Store(&values)
-	return value
-}
-
-func (in *interner[K, V]) at(id int32) *V { return (*in.values.Load())[id] }
-
-func (in *interner[K, V]) count() int {
-	if values := in.values.Load(); values != nil {
-		return len(*values)
-	}
-	return 0
-}

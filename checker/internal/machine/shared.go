@@ -1,7 +1,7 @@
 package machine
 
 import (
-	"sync"
+	"sync/atomic"
 
 	"github.com/fencepost/fencepost/protocol"
 )
@@ -12,36 +12,27 @@ type SharedMemory struct {
 	ID     int32
 	Launch *Launch
 	Block  int32
-	copies sync.Map // from *protocol.Array to *Copy
-}
-
-type blockKey struct {
-	launch *Launch
-	block  int
+	copies []atomic.Pointer[Copy] // by the array's place in the protocol
 }
 
 // SharedMemory returns the memory of a block of the kernel.
 func (l *Launch) SharedMemory(block int) *SharedMemory {
-	return l.program.sharedMemories.get(blockKey{l, block}, func(id int32) *SharedMemory {
-		return &SharedMemory{ID: id, Launch: l, Block: int32(block)}
+	return l.program.sharedMemories.fill(l.memories.at(int64(block), int64(l.Blocks)), func(id int32) *SharedMemory {
+		return &SharedMemory{ID: id, Launch: l, Block: int32(block), copies: make([]atomic.Pointer[Copy], len(l.program.Protocol.Arrays))}
 	})
 }
 
-func (m *SharedMemory) copyOf(array *protocol.Array) *Copy {
-	found, known := m.copies.Load(array)
-	if !known {
-		found, _ = m.copies.LoadOrStore(array, m.Launch.program.newCopy(copyKey{array, m.Launch.PE, m}))
-	}
-	of, _ := found.(*Copy)
-	return of
+func (m *SharedMemory) copyOf(array *declaration) *Copy {
+	return m.Launch.program.fillCopy(&m.copies[array.number], array, m.Launch.PE, m)
 }
 
-// Copies yields the arrays that have been named in it so far, in no fixed order.
+// Copies yields the arrays that have been named in it so far.
 func (m *SharedMemory) Copies(yield func(*Copy) bool) {
-	m.copies.Range(func(_, found any) bool {
-		of, _ := found.(*Copy)
-		return yield(of)
-	})
+	for i := range m.copies {
+		if of := m.copies[i].Load(); of != nil && !yield(of) {
+			return
+		}
+	}
 }
 
 // Mbarrier is one mbarrier of one block.
@@ -54,7 +45,9 @@ type Mbarrier struct {
 }
 
 func (p *Program) mbarrierOf(of *Copy, index int64) *Mbarrier {
-	return p.mbarriers.get(cellKey{of, index}, func(id int32) *Mbarrier { return &Mbarrier{id, of, index, of.Initial(index)} })
+	return p.mbarriers.fill(of.mbarriers.at(index, of.Array.Size), func(id int32) *Mbarrier {
+		return &Mbarrier{id, of, index, of.Initial(index)}
+	})
 }
 
 // Span returns the mbarrier as a range.

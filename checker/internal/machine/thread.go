@@ -19,7 +19,7 @@ type Place struct {
 	Shared  *SharedMemory
 	program *Program
 	// origin is the call by which a library started the thread, which has no line of the user's in its own stack.
-	origin protocol.Frame
+	origin *protocol.Frame
 }
 
 // Thread is a local state: comparable, immutable, and not memoized. An operation that takes several steps (a plain
@@ -47,10 +47,10 @@ func (t Thread) Place() *Place { return t.place }
 // Stack says where in the spec the operation is, innermost call first.
 func (t Thread) Stack() []protocol.Frame {
 	stack := t.state.Stack()
-	if t.place.origin.File == "" {
+	if t.place.origin == nil || t.place.origin.File == "" {
 		return stack
 	}
-	return append(slices.Clip(stack), t.place.origin)
+	return append(slices.Clip(stack), *t.place.origin)
 }
 
 func (t Thread) inLibrary() bool {
@@ -125,6 +125,28 @@ func (t Thread) Next(result protocol.Result) Thread {
 	}
 	next.state = t.state.Next(result)
 	return next
+}
+
+// Whole reports whether op, which is the thread's, is all of its operation, and gives that its result as it is.
+func (t Thread) Whole(op *Op) bool {
+	row := op.Kind.Row()
+	switch op.Family { //nolint:exhaustive // false is always safe
+	case ops.Access:
+		return t.part == 0 && !row.Takes(ops.Origin) && !row.Multicast
+	case ops.Word:
+		return row.Family == ops.Word && !compares(&row.Traits) && !row.Multicast
+	case ops.Async, ops.Mbarrier, ops.Copying, ops.ProxyFence:
+		return true
+	}
+	return false
+}
+
+// NextOfWhole is Next where Whole holds. It spares the front end from giving the operation again.
+func (t Thread) NextOfWhole(result protocol.Result) Thread {
+	if t.place.program.Interrupted() {
+		return Thread{state: interrupted{}, place: t.place}
+	}
+	return Thread{state: t.state.Next(result), place: t.place, history: t.history}
 }
 
 // NextRun is Next for a read of flags, with the largest value up to which all values lead the same way. A wait stays

@@ -78,7 +78,7 @@ func TestRunThatCannotStandForAllIsRefused(t *testing.T) {
 	for body, want := range map[string]string{
 		"choose(2)":                          "choose makes runs differ",
 		"while atomic_load(x) == 0: fence()": "does more than load",
-		"atomic_or(x, 1); atomic_add(x, 2)":  "also updated with atomic_or",
+		"atomic_add(x, 2 + atomic_or(x, 1))": "also updated with atomic_or",
 
 		"spawn(lambda: join(spawn(lambda: wait_until(x, EQ, 9), daemon = True)), daemon = True)": record.StrandedDaemon,
 	} {

@@ -36,13 +36,15 @@ func (b registerSet) union(other registerSet) {
 	}
 }
 
-// Live says which registers a frame may still read once a call has returned, apart from the call's result.
+// Live says which registers a frame may still read once a call has returned. The lists leave out the call's result.
 type Live struct {
 	// Values lists the registers whose values matter.
 	Values []Operand
 	// Stores lists the cells that the frame will assign to before it reads or captures them. They matter only if a
 	// closure that is still live has captured them.
 	Stores []Operand
+	// Result is false if the frame never reads the call's result.
+	Result bool
 }
 
 // Liveness returns what is live after each of f's Calls. Branches has an entry for each instruction.
@@ -69,6 +71,7 @@ func Liveness(f *Function, branches []Branch) []Live {
 		for r := range Operand(f.Registers) {
 			switch {
 			case r == in.A:
+				l.Result = after.has(r)
 			case after.has(r):
 				l.Values = append(l.Values, r)
 			case after[a.words:].has(r):

@@ -1,9 +1,11 @@
 package value
 
+import "strings"
+
 // Decoder reads what an Encoder wrote. Mutable objects are made anew, but sealed items are not copied.
 type Decoder struct {
 	table *Table
-	bytes []byte
+	bytes string
 	at    int
 
 	// objects has the mutable objects of this encoding, and spare those of earlier ones.
@@ -11,10 +13,10 @@ type Decoder struct {
 }
 
 // NewDecoder returns a decoder for what was encoded with the table.
-func NewDecoder(table *Table, encoded []byte) Decoder { return Decoder{table: table, bytes: encoded} }
+func NewDecoder(table *Table, encoded string) Decoder { return Decoder{table: table, bytes: encoded} }
 
 // Reset starts on a new encoding. It reuses the objects of the last one, unless they have since been shared.
-func (d *Decoder) Reset(encoded []byte) {
+func (d *Decoder) Reset(encoded string) {
 	for _, o := range d.objects {
 		if o.id == 0 {
 			d.spare = append(d.spare, o)
@@ -41,6 +43,13 @@ func (d *Decoder) Uint() int64 {
 			return n
 		}
 	}
+}
+
+// Text reads a string, which shares the encoding's memory.
+func (d *Decoder) Text() string {
+	length := int(d.Uint())
+	d.at += length
+	return d.bytes[d.at-length : d.at]
 }
 
 // Registers reads a value for each of the positions.
@@ -97,9 +106,8 @@ func (d *Decoder) blank() (o *object) {
 func (d *Decoder) inline() Value {
 	o := d.blank()
 	o.kind, o.frozen, o.loops = Kind(d.Byte()), d.Byte() != 0, int32(d.Uint())
-	n, length := d.Uint(), int(d.Uint())
-	o.text = string(d.bytes[d.at:][:length])
-	d.at += length
+	n := d.Uint()
+	o.text = strings.Clone(d.Text())
 	o.items = make([]Value, d.Uint())
 	for i := range o.items {
 		o.items[i] = d.Value()

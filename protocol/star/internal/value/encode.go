@@ -47,6 +47,12 @@ func (e *Encoder) Byte(b byte) { e.Bytes = append(e.Bytes, b) }
 // Uint writes a number that is seldom negative.
 func (e *Encoder) Uint(n int64) { e.Bytes = binary.AppendUvarint(e.Bytes, uint64(n)) }
 
+// Text writes a string.
+func (e *Encoder) Text(text string) {
+	e.Uint(int64(len(text)))
+	e.Bytes = append(e.Bytes, text...)
+}
+
 // Registers writes the values at the given positions.
 func (e *Encoder) Registers(registers []Value, positions []int32) {
 	b := e.Bytes
@@ -122,8 +128,7 @@ func (e *Encoder) value(v Value, depth int) {
 	e.Bytes = append(e.Bytes, tagInline, byte(o.kind), byte(OfBool(o.frozen && o.kind >= List).n))
 	e.Uint(int64(o.loops))
 	e.Uint(v.n)
-	e.Uint(int64(len(o.text)))
-	e.Bytes = append(e.Bytes, o.text...)
+	e.Text(o.text)
 	e.Uint(int64(len(o.items)))
 	for _, item := range o.items {
 		e.value(item, Descend(depth))

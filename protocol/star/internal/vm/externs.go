@@ -46,7 +46,7 @@ func (t *interpreter) externs(module *parse.Module) map[string]*run.Function {
 
 func (e *extern) start(self protocol.Self, args []run.Argument) protocol.State {
 	t := e.machine.acquire(running)
-	t.self = t.selfValue(self)
+	t.self = t.packSelf(self)
 	return t.step(func() {
 		values := t.Room(int64(len(args)))
 		for i, arg := range args {

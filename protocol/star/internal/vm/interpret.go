@@ -24,8 +24,8 @@ type interpreter struct {
 	*Machine
 	value.Meter
 	phase phase
-	// self is a tuple of the answers to selfQuestions.
-	self      value.Value
+	// self has a varint for each of the selfQuestions that is asked.
+	self      string
 	frames    []frame
 	registers []value.Value
 
@@ -61,7 +61,7 @@ type lap struct {
 }
 
 func newInterpreter(m *Machine) *interpreter {
-	t := &interpreter{Machine: m, encoder: value.Encoder{Table: m.table}, decoder: value.NewDecoder(m.table, nil)}
+	t := &interpreter{Machine: m, encoder: value.Encoder{Table: m.table}, decoder: value.NewDecoder(m.table, "")}
 	t.call.Meter, t.call.Tensors, t.handle, t.Wary = &t.Meter, t, new(weak.Make(t)), m.isHarness
 	return t
 }

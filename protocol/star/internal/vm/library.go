@@ -137,7 +137,7 @@ func (t *interpreter) wrap() value.Value {
 
 // refuseBesideVerbs keeps an operation from ordering or completing work requests, which nothing in verbs can do.
 func (t *interpreter) refuseBesideVerbs(row *ops.Row) {
-	if t.hasQueuePairs && (row.Marks || row.Completes) && !t.self.Items()[slices.Index(selfQuestions[:], inKernel)].Truth() {
+	if t.hasQueuePairs && (row.Marks || row.Completes) && t.answer(slices.Index(selfQuestions[:], inKernel)) == 0 {
 		value.Limit("%s: on the host it is not modelled beside the verbs library. Use sync_all() for a barrier, "+
 			"and the completion of an RDMA read to learn that writes have landed", row.Name)
 	}

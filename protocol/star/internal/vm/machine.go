@@ -35,9 +35,8 @@ type Machine struct {
 	isHarness bool
 
 	table       *value.Table
-	states      stateSet
 	threads     *sync.Pool // the handles of idle threads
-	firstStates sync.Map   // *state by birth
+	firstStates sync.Map   // of host threads, by birth
 	// runaways counts the steps that did much work and then met a limit.
 	runaways atomic.Int32
 }

@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"encoding/binary"
 	"maps"
 	"slices"
 
@@ -138,22 +139,39 @@ func (t *interpreter) ask(field int) value.Value {
 		return value.OfInt(t.World.PEs)
 	}
 	t.needThread()
-	return t.self.Part(field)
+	if selfQuestions[field] == inKernel {
+		return value.OfBool(t.answer(field) != 0)
+	}
+	return value.OfInt(t.answer(field))
 }
 
-// selfValue leaves out what no code can ask for, so that threads which differ only in that share their states.
-func (m *Machine) selfValue(self protocol.Self) value.Value {
-	fields := []value.Value{
-		value.OfInt(self.PE), value.OfInt(self.PEs), value.OfInt(self.Block), value.OfInt(self.Blocks),
-		value.OfInt(self.Thread), value.OfInt(self.Threads), value.OfInt(self.ClusterRank()), value.OfInt(self.Lane()),
-		value.OfBool(self.Device), value.OfInt(self.Cluster), value.OfInt(self.Warp),
+// answer returns a field of the thread's protocol.Self, or 0 if no code can ask for it.
+func (t *interpreter) answer(field int) (n int64) {
+	if !t.asked[field] {
+		return 0
 	}
-	for i, asked := range m.asked {
-		if !asked {
-			fields[i] = value.NoneValue
+	d := value.NewDecoder(nil, t.self)
+	for _, asked := range t.asked[:field+1] {
+		if asked {
+			n = d.Uint()
 		}
 	}
-	return value.Of(value.Tuple, fields...)
+	return n
+}
+
+// packSelf leaves out what no code can ask for, so that threads which differ only in that share their states.
+func (m *Machine) packSelf(self protocol.Self) string {
+	fields := [selfFields]int{
+		self.PE, self.PEs, self.Block, self.Blocks, self.Thread, self.Threads, self.ClusterRank(), self.Lane(),
+		int(value.OfBool(self.Device).Int()), self.Cluster, self.Warp,
+	}
+	packed := make([]byte, 0, 4*selfFields)
+	for i, asked := range m.asked {
+		if asked {
+			packed = binary.AppendUvarint(packed, uint64(fields[i]))
+		}
+	}
+	return string(packed)
 }
 
 func (t *interpreter) needThread() {

@@ -223,8 +223,8 @@ func (t *interpreter) writeConstant(i int, f family, byDefault byte) {
 }
 
 // readOperation is the inverse of writeOperation, and of the operations that write themselves.
-func (m *Machine) readOperation(key []byte, op *protocol.Op) {
-	op.Kind = ops.Kind(key[keyKind])
+func (m *Machine) readOperation(key string, op *protocol.Op) {
+	op.Kind, op.Unused = ops.Kind(key[keyKind]), outcome(key[keyOutcome]) == dropped
 	d := value.NewDecoder(m.table, key[keyOperands:])
 	if op.Kind == ops.Fail {
 		op.Failure = &protocol.Failure{Verdict: protocol.Verdict(d.Value().Text()), Message: d.Value().Text()}
@@ -366,7 +366,7 @@ func (t *interpreter) resultValue(kind outcome, result protocol.Result) value.Va
 			value.Misuse("choose: there is no choice %d", result.Value)
 		}
 		return t.choices.Element(result.Value)
-	case nothing:
+	case nothing, dropped:
 		return value.NoneValue
 	default:
 		return t.elementsValue(kind, result)

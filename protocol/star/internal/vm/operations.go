@@ -20,6 +20,8 @@ const (
 	truth
 	threadHandle
 	choice
+	// dropped is that of a read-modify-write whose result the thread never reads.
+	dropped
 	// Each of these has a heap.Type added to it.
 	oneElement  outcome = 1 << 5
 	elementList outcome = 1 << 6
@@ -54,10 +56,15 @@ func defineOperations() {
 		if operationNames = append(operationNames, row.Name); row.Where == ops.LibraryOnly {
 			libraryOnly = append(libraryOnly, row.Name)
 		}
+		// A proof learns from the read of an exchange or of a remote atomic, even if the thread does not.
+		combines := row.Reads && row.Via == ops.Direct && (row.Modify == ops.Add || row.Modify == ops.Or || row.Modify == ops.Other)
 		define(row.Name+"("+strings.Join(params, ", ")+")", func(t *interpreter) value.Value {
 			t.needThread()
 			t.refuseBesideVerbs(row)
 			write(t)
+			if combines && t.dropsResult() {
+				t.encoder.Bytes[keyOutcome] = byte(dropped)
+			}
 			t.paused = true
 			return value.Missing
 		})

@@ -9,26 +9,24 @@ import (
 	"github.com/fencepost/fencepost/protocol/star/internal/value"
 )
 
-// state is a paused thread. A Machine has one for each key, so that pointers compare as contents do.
-// After the operation, a key has the frames' positions, and then the values that the thread may still use.
+// state is a paused thread. After the operation, a key has the frames' positions, and then the values that the thread may
+// still use. States are not interned, so those that a long run has left behind cost nothing.
 type state struct {
-	page       *page
-	start, end uint32
+	machine *Machine
+	key     string
 }
 
-func (s *state) key() []byte { return s.page.bytes[s.start:s.end] }
-
-func (s *state) Op() (op protocol.Op) {
-	s.page.machine.readOperation(s.key(), &op)
+func (s state) Op() (op protocol.Op) {
+	s.machine.readOperation(s.key, &op)
 	return op
 }
 
 // Kind is Op().Kind, without decoding the rest.
-func (s *state) Kind() ops.Kind { return ops.Kind(s.key()[keyKind]) }
+func (s state) Kind() ops.Kind { return ops.Kind(s.key[keyKind]) }
 
-func (s *state) Stack() []protocol.Frame {
-	m, key := s.page.machine, s.key()
-	d := value.NewDecoder(m.table, key[key[keyLength]:])
+func (s state) Stack() []protocol.Frame {
+	m := s.machine
+	d := value.NewDecoder(m.table, s.key[s.key[keyLength]:])
 	var stack []protocol.Frame
 	for range d.Uint() {
 		stack = m.locate(stack, m.routines[d.Uint()], int(d.Uint()))
@@ -37,25 +35,24 @@ func (s *state) Stack() []protocol.Frame {
 	return stack
 }
 
-func (s *state) Next(result protocol.Result) protocol.State {
-	key := s.key()
+func (s state) Next(result protocol.Result) protocol.State {
 	if kind := s.Kind(); kind == ops.Return || kind == ops.Fail {
 		return s
 	}
-	t := s.page.machine.acquire(running)
+	t := s.machine.acquire(running)
 	return t.step(func() {
-		t.restore(key)
-		t.deliver(t.resultValue(outcome(key[keyOutcome]), result))
+		t.restore(s.key)
+		t.deliver(t.resultValue(outcome(s.key[keyOutcome]), result))
 	})
 }
 
 // step runs from where prepare leaves the thread to its next operation, and gives the interpreter back.
-func (t *interpreter) step(prepare func()) *state {
+func (t *interpreter) step(prepare func()) state {
 	defer t.retire()
 	return t.advance(prepare)
 }
 
-func (t *interpreter) advance(prepare func()) *state {
+func (t *interpreter) advance(prepare func()) state {
 	failure := value.Catch(func() {
 		prepare()
 		entry := t.frames[0].routine
@@ -78,7 +75,7 @@ func (t *interpreter) advance(prepare func()) *state {
 		t.encoder.Value(value.OfString(message))
 		t.saveFrames()
 	}
-	return t.states.intern(t.Machine, t.encoder.Bytes)
+	return state{t.Machine, string(t.encoder.Bytes)}
 }
 
 func (t *interpreter) saveFrames() {
@@ -97,10 +94,21 @@ func (f *frame) liveNow() *code.Live {
 	return &f.live[f.Code[f.pc-1].C]
 }
 
+// dropsResult reports whether no frame has a use for the result of the call that the thread is in.
+func (t *interpreter) dropsResult() bool {
+	for i := len(t.frames) - 1; i >= 0; i-- {
+		f := &t.frames[i]
+		if next := &f.Code[f.pc]; next.Op != code.Return || next.B != f.Code[f.pc-1].A {
+			return !f.liveNow().Result
+		}
+	}
+	return true
+}
+
 func (t *interpreter) saveValues() {
 	t.forgetOverwritten()
 	e := &t.encoder
-	e.Value(t.self)
+	e.Text(t.self)
 	if outcome(e.Bytes[keyOutcome]) == choice {
 		e.Value(t.choices)
 	}
@@ -140,7 +148,7 @@ func (t *interpreter) eachStore(visit func(cell *value.Value)) {
 	}
 }
 
-func (t *interpreter) restore(key []byte) {
+func (t *interpreter) restore(key string) {
 	d := &t.decoder
 	d.Reset(key[key[keyLength]:])
 	for range d.Uint() {
@@ -148,7 +156,7 @@ func (t *interpreter) restore(key []byte) {
 		t.reserve(f.routine)
 		t.frames = append(t.frames, f)
 	}
-	t.self = d.Value()
+	t.self = d.Text()
 	if outcome(key[keyOutcome]) == choice {
 		t.choices = d.Value()
 	}

@@ -208,5 +208,5 @@ func (t *interpreter) elementsValue(kind outcome, result protocol.Result) value.
 // rank returns the running thread's. Every thread of a spec that has tensors knows it.
 func (t *interpreter) rank() int {
 	t.needThread()
-	return int(t.self.Part(0).Int())
+	return int(t.answer(0))
 }

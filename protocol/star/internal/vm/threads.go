@@ -21,18 +21,21 @@ type birth struct {
 	self    protocol.Self
 }
 
-// Start remembers its answers, since engines start the same threads in every run.
+// Start remembers its answers for the host, since engines start the same threads in every run. A kernel may have too many.
 func (b body) Start(self protocol.Self) protocol.State {
+	if self.Device {
+		return b.start(self)
+	}
 	first, ok := b.machine.firstStates.Load(birth{b.encoded, self})
 	if !ok {
 		first, _ = b.machine.firstStates.LoadOrStore(birth{b.encoded, self}, b.start(self))
 	}
-	return first.(*state)
+	return first.(protocol.State)
 }
 
-func (b body) start(self protocol.Self) *state {
+func (b body) start(self protocol.Self) state {
 	t := b.machine.acquire(running)
-	t.self = t.selfValue(self)
+	t.self = t.packSelf(self)
 	return t.step(func() {
 		call := t.unpack(b.encoded).Items()
 		if call[0].Kind() == value.Function {
@@ -62,7 +65,7 @@ func (t *interpreter) pack(v value.Value) string {
 }
 
 func (m *Machine) unpack(encoded string) value.Value {
-	d := value.NewDecoder(m.table, []byte(encoded))
+	d := value.NewDecoder(m.table, encoded)
 	return d.Value()
 }
 

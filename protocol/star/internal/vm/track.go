@@ -22,8 +22,8 @@ type tracker struct {
 }
 
 // NextRun implements protocol.Runs.
-func (s *state) NextRun(result int64) (next protocol.State, last int64) {
-	key := s.key()
+func (s state) NextRun(result int64) (next protocol.State, last int64) {
+	key := s.key
 	kind := outcome(key[keyOutcome])
 	most := int64(math.MaxInt64)
 	if as := heap.Type(kind - oneElement); kind >= oneElement && kind < elementList && !as.IsFloat() && result < protocol.Opaque {
@@ -34,7 +34,7 @@ func (s *state) NextRun(result int64) (next protocol.State, last int64) {
 	if kind != signed && (kind != unsigned || result < 0) {
 		return s.Next(protocol.Result{Value: result}), result
 	}
-	t := s.page.machine.acquire(running)
+	t := s.machine.acquire(running)
 	defer t.retire()
 	t.tracker.slack = uint64(most - result)
 	after := t.advance(func() {
