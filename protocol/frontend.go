@@ -45,6 +45,13 @@ type Cohorts interface {
 	Threads(thread int) []int
 }
 
+// Opaques is a State that can go on from a read of any buffer without being told the values. A proof then need not list them.
+type Opaques interface {
+	// NextOpaque is Next where Opaque, in this result or an earlier one, stands for any number. The thread fails with
+	// Unknown if what it does depends on that number. With trusting, it takes a check of such a number to pass.
+	NextOpaque(result Result, trusting bool) State
+}
+
 // Frame is one call in a thread's stack.
 type Frame struct {
 	File     string `json:"file"`

@@ -94,6 +94,14 @@ func (s unmaskedState) Next(result protocol.Result) protocol.State {
 	return unmasked(s.State.Next(result))
 }
 
+func (s unmaskedState) NextOpaque(result protocol.Result, trusting bool) protocol.State {
+	next := s.State.(protocol.Opaques).NextOpaque(result, trusting)
+	if op := next.Op(); op.Kind == ops.Choose && op.Value >= disguised {
+		return unmaskedState{next.(protocol.Opaques).NextOpaque(protocol.Result{}, trusting), op.Value}
+	}
+	return unmaskedState{State: next}
+}
+
 func (s unmaskedState) Op() protocol.Op {
 	op := s.State.Op()
 	if op.Launch != nil {

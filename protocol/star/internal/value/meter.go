@@ -61,6 +61,8 @@ func Catch(f func()) (failure *Failure) {
 type Meter struct {
 	// Wary is set if a value may be ANY.
 	Wary bool
+	// Trusting lets ANY be compared, checked and stored in a buffer, as if none of that could fail.
+	Trusting bool
 
 	steps, bytes int64
 	// kept is what the last Recount found.

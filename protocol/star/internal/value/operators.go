@@ -13,7 +13,7 @@ import (
 // Unary applies a unary operator.
 func (m *Meter) Unary(op syntax.Token, x Value) Value {
 	switch {
-	case op == syntax.NOT:
+	case op == syntax.NOT && (x != Any || !m.Trusting):
 		return OfBool(!x.Truth())
 	case op == syntax.MINUS && x.IsInt() && x.n != math.MinInt64:
 		return Value{n: -x.n}

@@ -173,7 +173,11 @@ func (t *interpreter) runFrame() (result value.Value, returned bool) {
 		case code.Binary:
 			r[in.A] = t.Binary(in.Token, operand(r, slots, in.B), operand(r, slots, in.C))
 		case code.Compare:
-			r[in.A] = value.OfBool(t.Compare(in.Token, operand(r, slots, in.B), operand(r, slots, in.C)))
+			if x, y := operand(r, slots, in.B), operand(r, slots, in.C); t.Trusting && t.HoldsOpaque(x, y) {
+				r[in.A] = value.Any
+			} else {
+				r[in.A] = value.OfBool(t.Compare(in.Token, x, y))
+			}
 		case code.InPlace:
 			r[in.A] = t.InPlace(in.Token, operand(r, slots, in.B), operand(r, slots, in.C))
 		case code.Index:

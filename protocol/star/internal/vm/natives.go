@@ -114,6 +114,9 @@ func (t *interpreter) printLine() value.Value {
 func (t *interpreter) check() value.Value {
 	switch condition := t.call.Args[0]; condition.Kind() { // Each of these would pass, whatever it holds.
 	case value.Opaque:
+		if t.Trusting {
+			return value.NoneValue
+		}
 		value.RefuseOpaque(condition, "the check")
 	case value.Ref, value.Function, value.Builtin, value.Method, value.Kernel, value.Pack, value.TensorMap:
 		t.call.Reject(0, "something that can be false")

@@ -139,6 +139,8 @@ func (t *interpreter) cellValue(i int, v value.Value, of *array, wraps bool) val
 		}
 		return value.OfInt(element)
 	case v.IsInt():
+	case v == value.Any && t.Trusting && of != nil && !of.Flags:
+		return value.OfInt(protocol.Opaque)
 	case v.Kind() != value.BigInt:
 		t.call.Args[i] = v
 		t.call.Reject(i, "an int")
