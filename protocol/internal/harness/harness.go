@@ -191,7 +191,7 @@ func (k *Kernel) Symbol(name string, as heap.Type) (protocol.Ref, error) {
 	}
 	k.harness.symbols.Lock()
 	defer k.harness.symbols.Unlock()
-	region, err := k.harness.Symbol(k.Module, variable)
+	region, err := k.harness.Symbol(variable)
 	if err != nil {
 		return protocol.Ref{}, err
 	}

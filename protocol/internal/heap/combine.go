@@ -29,3 +29,11 @@ func Combiner(operator, typ string) *protocol.Combiner {
 	combiner, _ := found.(*protocol.Combiner)
 	return combiner
 }
+
+// BulkCombiner is Combiner for cp.reduce.async.bulk, whose sums keep subnormal numbers.
+func BulkCombiner(operator, typ string) *protocol.Combiner {
+	if operator == "add" && typ == "f32" {
+		operator = "add.noftz"
+	}
+	return Combiner(operator, typ)
+}

@@ -163,8 +163,13 @@ func (h *Heap) numberTeam(ref protocol.Ref) int {
 	return 1 + slices.Index(h.teams, ref)
 }
 
-// IsGlobal reports whether an address is of the form of those in some rank's heap.
-func IsGlobal(address uint64) bool { return address >= 1<<rankShift }
+// IsMulticast reports whether an address is that of all of a team's copies.
+func IsMulticast(address uint64) bool { return address&multicastBit != 0 }
+
+// MayAlias reports whether two places, by their bases, may have the same bytes.
+func MayAlias(a, b uint64) bool {
+	return a == b || IsMulticast(a|b) && a%multicastBit == b%multicastBit
+}
 
 // Place is one copy of a region, and the addresses that lead there.
 type Place struct {

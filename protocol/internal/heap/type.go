@@ -67,8 +67,8 @@ func (t Type) Wrap(value int64) int64 {
 	return int64(uint64(value) << unused >> unused)
 }
 
-// ptx is the type's name in an instruction.
-func (t Type) ptx() string {
+// PTX is the type's name in an instruction.
+func (t Type) PTX() string {
 	switch {
 	case t == Ptr:
 		return "u64"

@@ -132,7 +132,7 @@ func topLevel(text string) (statements []tokens) {
 
 var (
 	// memoryCall takes a pointer first, transferCall takes two, and teamCall takes two after its team.
-	teamCall = regexp.MustCompile(`^(alltoall|broadcast|fcollect)mem|_reduce(_|$)|^(alltoall|broadcast|reduce)$`)
+	teamCall     = regexp.MustCompile(`^(alltoall|broadcast|fcollect)mem|_reduce(_|$)|^(alltoall|broadcast|reduce)$`)
 	memoryCall   = regexp.MustCompile(`^(load|store|atomic_\w+|make_block_ptr|make_tensor_descriptor|\w*wait_until|signal_op)$`)
 	transferCall = regexp.MustCompile(`^(put|get)(mem\w*|_nbi|_signal\w*)?$`)
 	pointerName  = regexp.MustCompile(`(?i)(ptrs?|pointer)$|(^|_)(src|source|dst|dest|buf|buffer|tensor|out|output|input|flags?|sig|signal|pad)$`)

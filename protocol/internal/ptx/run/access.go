@@ -1,0 +1,247 @@
+package run
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/fencepost/fencepost/internal/ops"
+	"github.com/fencepost/fencepost/protocol"
+	"github.com/fencepost/fencepost/protocol/internal/heap"
+	"github.com/fencepost/fencepost/protocol/internal/ptx/lower"
+)
+
+// This file has loads, stores and atomics. The plain accesses of a strand become one operation for each range of bytes
+// that they cover. A strong access to flags is one thread's, unless the whole cohort waits for one word.
+
+// touch is the address that a lane accesses.
+type touch struct {
+	address uint64
+	lane    int
+}
+
+func byAddress(a, b touch) int { return cmp.Compare(a.address, b.address) }
+
+// span is the bytes that some touches cover without a gap.
+type span struct {
+	heap.Place
+	start, end uint64
+	touches    []touch
+}
+
+func (p *span) bytes() protocol.Ref { return p.At(p.start, int64(p.end-p.start), heap.U8) }
+
+func (m *machine) access(s *strand, in *lower.Instruction) {
+	addresses, window, has := m.addresses(s, in)
+	switch {
+	case !has:
+	case window == lower.LocalWindow:
+		m.accessLocal(s, in, addresses)
+	case window == lower.ParameterWindow || window == lower.ConstantWindow:
+		m.accessConstant(s, in, addresses)
+	case m.mayBeSeen(s):
+		size := in.Size * elementsOf(in)
+		if spans := m.spansOf(s, addresses, size); spans != nil {
+			m.accessMemory(s, in, spans, size)
+		}
+	}
+}
+
+// spansOf checks the accesses of a strand, and returns their spans in order. It returns nil if one is at fault.
+func (m *machine) spansOf(s *strand, addresses value, size int64) (spans []span) {
+	touches := make([]touch, len(s.threads))
+	for lane := range touches {
+		touches[lane] = touch{addresses.at(lane).bits, lane}
+	}
+	if !slices.IsSortedFunc(touches, byAddress) {
+		slices.SortStableFunc(touches, byAddress)
+	}
+	var place heap.Place
+	var end uint64
+	for i, t := range touches {
+		if t.address+uint64(size) > end || t.address > end || t.address%uint64(size) != 0 {
+			var found bool
+			if place, found = m.locate(s, t.lane, t.address, size, size); !found {
+				return nil
+			}
+			end = place.Base + uint64(m.bytesOf(&place))
+		}
+		if len(spans) == 0 || spans[len(spans)-1].end < t.address {
+			spans = append(spans, span{Place: place, start: t.address, touches: touches[i:i]})
+		}
+		last := &spans[len(spans)-1]
+		last.end, last.touches = t.address+uint64(size), last.touches[:len(last.touches)+1]
+	}
+	return spans
+}
+
+func (m *machine) accessMemory(s *strand, in *lower.Instruction, spans []span, size int64) {
+	multicast := heap.IsMulticast(spans[0].start)
+	for i := range spans {
+		if heap.IsMulticast(spans[i].start) != multicast || in.Multimem && !multicast {
+			m.misuse(s, spans[i].touches[0].lane, "needs a multicast address for a multimem instruction, and for no other load or atomic")
+			return
+		}
+	}
+	switch {
+	case in.Relays != nil && !m.mayPollForBlock(s, in.Relays):
+	case in.Kind == lower.MultimemSum:
+		m.sum(s, in, spans, size)
+	case !m.isStrong(in, spans):
+		m.accessPlainly(s, in, spans, size)
+	case in.Kind == lower.Load && in.Converges && in.Relays == nil && len(spans) == 1 && spans[0].end == spans[0].start+uint64(size):
+		if m.together(s) {
+			m.accessStrongly(s, in, spans[0].start)
+		}
+	case m.alone(s):
+		m.accessStrongly(s, in, spans[0].start)
+	}
+}
+
+// isStrong reports whether an access is one to flags, in which the engines need each thread by itself (X2).
+func (m *machine) isStrong(in *lower.Instruction, spans []span) bool {
+	switch {
+	case in.Kind == lower.Atomic, in.Kind == lower.Load && in.Polls:
+		return true
+	case in.Kind == lower.Load:
+		return in.Strong && (len(m.threads) == 1 || m.reachesFlags(spans))
+	case in.Multimem:
+		return in.Order == protocol.Release || m.reachesFlags(spans)
+	}
+	return in.Strong || m.memory != protocol.PTX && slices.ContainsFunc(spans, func(p span) bool { return p.Flags })
+}
+
+func (m *machine) reachesFlags(spans []span) bool {
+	return slices.ContainsFunc(spans, func(p span) bool { return m.layout.CountsOnFlags(p.bytes()) })
+}
+
+// storeKind returns the operation of a store that would otherwise be the given one.
+func (m *machine) storeKind(in *lower.Instruction, address uint64, kind ops.Kind) ops.Kind {
+	if in.Multimem || m.memory != protocol.PTX && heap.IsMulticast(address) {
+		return ops.MultimemStore
+	}
+	return kind
+}
+
+func (m *machine) accessStrongly(s *strand, in *lower.Instruction, address uint64) {
+	count := elementsOf(in)
+	r := request{kind: ops.AtomicLoad, as: heap.Unsigned(in.Size), address: address, size: in.Size * count}
+	var room [mostBriefValues]int64
+	values := room[:0]
+	for _, source := range in.Sources[1:] {
+		values = append(values, m.read(s, source).element(in.Size))
+	}
+	switch {
+	case in.Kind == lower.Store:
+		r.kind, r.values = m.storeKind(in, address, ops.AtomicStore), slices.Clone(values)
+	case in.Compares():
+		r.kind, r.second, r.value = in.Op, values[0], values[1]
+	case in.Kind == lower.Atomic: // each element is an update of its own
+		var requests []request
+		for i, operand := range values {
+			requests = append(requests, request{kind: in.Op, as: r.as, address: address + uint64(int64(i)*in.Size), size: in.Size, value: operand})
+		}
+		m.pause(s, requests...)
+		return
+	}
+	m.pause(s, r)
+}
+
+// over returns a plain access to a span, in the largest elements that are whole cells.
+func (m *machine) over(p *span, kind ops.Kind) request {
+	bounds := int64(p.start|p.end) | m.layout.Grain(p.Region)
+	return request{kind: kind, as: heap.Unsigned(bounds & -bounds), address: p.start, size: int64(p.end - p.start)}
+}
+
+func (m *machine) accessPlainly(s *strand, in *lower.Instruction, spans []span, size int64) {
+	kind := ops.ReadAll
+	if in.Kind == lower.Store {
+		kind = m.storeKind(in, spans[0].start, ops.Write)
+	} else if in.Invariant && !spans[0].Shared && !(in.Uncached && m.memory != protocol.PTX) {
+		kind = ops.ReadOnly
+	}
+	if kind != ops.ReadOnly && !m.logAccess(s, spans, size, in.Kind == lower.Store) {
+		return
+	}
+	elements, requests := m.readAll(s, in.Sources[1:]), make([]request, len(spans))
+	for i := range spans {
+		if requests[i] = m.over(&spans[i], kind); in.Kind == lower.Store {
+			requests[i].fill(&spans[i], elements, in.Size)
+		}
+	}
+	m.pause(s, requests...)
+}
+
+// fill gives a write the values that the lanes of its span store.
+func (r *request) fill(p *span, elements []value, size int64) {
+	unit := r.as.Size()
+	cells := make([]scalar, r.size/unit)
+	for _, t := range p.touches {
+		for i, element := range elements {
+			stored, at := element.at(t.lane), int64(t.address-p.start)+int64(i)*size
+			for part := int64(0); part < size; part += unit {
+				cell := &cells[(at+part)/unit]
+				*cell = cell.insert(stored.extract(part, min(size, unit), false), (at+part)%unit, min(size, unit))
+			}
+		}
+	}
+	if slices.ContainsFunc(cells, func(c scalar) bool { return c.opaque != 0 && c.opaque != bytesIn(uint8(8*unit)) }) {
+		r.as = heap.Unsigned(unit / 2) // a known byte must not turn opaque
+		r.fill(p, elements, size)
+		return
+	}
+	if !slices.ContainsFunc(cells, func(c scalar) bool { return c != cells[0] }) {
+		r.value = cells[0].element(unit)
+		return
+	}
+	r.values = make([]int64, len(cells))
+	for i, cell := range cells {
+		r.values[i] = cell.element(unit)
+	}
+}
+
+// takeValues gives a strand what its load or its atomic has returned.
+func (m *machine) takeValues(s *strand, in *lower.Instruction, requests []request, results []protocol.Result) {
+	if !usesResult(in) {
+		return
+	}
+	addresses, _, _ := m.addresses(s, in)
+	for i, dest := range in.Dests {
+		m.set(s, dest, lanesOf(s, addresses), func(lane int) scalar {
+			address := addresses.at(lane).bits + uint64(int64(i)*in.Size)
+			if in.Kind == lower.MultimemSum && requests[0].kind != ops.MultimemSum {
+				return m.sumAt(in, address, requests, results)
+			}
+			return elementAt(address, in.Size, requests, results).extract(0, in.Size, in.Signed)
+		})
+	}
+}
+
+// elementAt finds some bytes in the results of reads, which are in the order of their addresses.
+func elementAt(address uint64, size int64, requests []request, results []protocol.Result) (element scalar) {
+	index := 0
+	if len(requests) > 1 {
+		index = sort.Search(len(requests), func(i int) bool { return requests[i].address > address }) - 1
+	}
+	r, result := &requests[index], &results[index]
+	if len(result.Values) == 0 {
+		return scalarOf(result.Value)
+	}
+	unit, at := r.as.Size(), int64(address-r.address)
+	if unit == size {
+		return scalarOf(result.Values[at/unit])
+	}
+	for part := int64(0); part < size; part += unit {
+		cell := scalarOf(result.Values[(at+part)/unit])
+		element = element.insert(cell.extract((at+part)%unit, min(size, unit), false), part, min(size, unit))
+	}
+	return element
+}
+
+// order does an instruction that only orders or waits.
+func (m *machine) order(s *strand, in *lower.Instruction) {
+	if m.together(s) {
+		m.logOrder(in)
+		m.pause(s, request{kind: in.Op, value: in.Offset, second: int64(truth(in.ReadsOnly).bits)})
+	}
+}

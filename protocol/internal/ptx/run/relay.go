@@ -1,0 +1,170 @@
+package run
+
+import (
+	"github.com/fencepost/fencepost/protocol/internal/ptx/lower"
+)
+
+// This file takes a loop in which one thread polls and the whole block goes round, as one wait. The *poller* runs a lap
+// that fails by itself, with no barrier, and so stays at its poll. The others wait at the barrier that *relays* its result.
+//
+// That leaves out nothing if in such a lap the others would only come back to where they were. So each cohort at that
+// barrier tries a lap with an opaque result. It must come back to the same state, and it brings to the barrier all that its
+// decision to go round depends on, which must be the same for every thread of the block.
+
+// relays reports whether a barrier's loop is taken as one wait.
+func (m *machine) relays(in *lower.Instruction) bool {
+	if in.Relays == nil {
+		return false
+	}
+	thread, has := m.facts.pollers[in.Relays.Index]
+	return has && thread != notTogether
+}
+
+func (m *machine) refuseRelay(s *strand, loop *lower.Loop) {
+	m.revise(s, revision{Poller: &poller{loop.Index, notTogether}})
+}
+
+// mayPollForBlock is asked before the poll. The draft has to know the one thread that makes it.
+func (m *machine) mayPollForBlock(s *strand, loop *lower.Loop) bool {
+	switch thread, has := m.facts.pollers[loop.Index]; {
+	case has && (thread == notTogether || thread == int(s.threads[0]) && len(m.threads) == 1):
+		return true
+	case len(s.threads) > 1:
+		m.refuseRelay(s, loop)
+	default:
+		m.revise(s, revision{Poller: &poller{loop.Index, int(s.threads[0])}, Alone: setOf(s.threads)})
+	}
+	return false
+}
+
+// trial is a lap that a strand runs without the rest of its block.
+type trial struct {
+	loop *lower.Loop
+	// word is the address of what the poller has stored for the others, and stored its value.
+	word   uint64
+	stored scalar
+	// blind says that the relayed value is opaque. decision then collects what it is combined with.
+	blind    bool
+	decision []byte
+}
+
+// skipFailedLap moves the poller on to its next poll, if the value that it has just read leads there.
+func (m *machine) skipFailedLap(s *strand, loop *lower.Loop) {
+	if thread, has := m.facts.pollers[loop.Index]; !has || thread == notTogether || m.next != nil {
+		return
+	}
+	ahead := m.clone(s)
+	if in := m.try(ahead, &trial{loop: loop}); in != nil && in.Kind != lower.Barrier {
+		*s, *ahead = *ahead, *s
+	}
+	m.discard(ahead)
+}
+
+// decideOnRelay completes a cohort's arrival at the barrier that relays, and reports whether it may make it.
+func (m *machine) decideOnRelay(s *strand, in *lower.Instruction, a *arrival) bool {
+	polls := m.facts.pollers[in.Relays.Index] == int(s.threads[0])
+	neutral := a.maybe == 0 && (in.Mode == lower.All && a.yes == a.threads || in.Mode != lower.All && a.yes == 0)
+	ahead, t := m.clone(s), &trial{loop: in.Relays, blind: true}
+	defer m.discard(ahead)
+	for _, dest := range in.Dests {
+		ahead.write(dest, uniform(unknown.cut(dest.Bits)))
+	}
+	ahead.top().pc++
+	end := m.try(ahead, t)
+	if polls && end != nil && end != in ||
+		!polls && end == in && neutral && string(m.appendStrand(nil, ahead)) == string(m.appendStrand(nil, s)) {
+		a.decision = m.table.Number(append(t.decision, 1))
+		return true
+	}
+	m.refuseRelay(s, in.Relays)
+	return false
+}
+
+// try runs a strand up to the loop's poll, or if it is blind up to the barrier that relays, and returns that instruction.
+// It returns nil if the strand leaves the loop, or does anything that a lap of such a wait may not.
+func (m *machine) try(s *strand, t *trial) *lower.Instruction {
+	const mostSteps = 1 << 12
+	f, entered := s.top(), false
+	for range mostSteps {
+		in, next := f.instruction(), f.pc+1
+		inside := t.loop.Contains(f.pc)
+		guard := m.read(s, in.Guard)
+		if entered && !inside || guard.column != nil && !in.Pure() || t.blind && !m.noteDecision(s, in, t) {
+			return nil
+		}
+		switch entered = inside; {
+		case guard == value{}:
+		case in.Pure():
+			m.compute(s, in, guard)
+		case in.Kind == lower.Branch && guard.opaque == 0:
+			next = in.Target
+		case in.Kind == lower.Branch && t.blind && t.loop.Contains(next) != t.loop.Contains(in.Target):
+			if t.loop.Contains(in.Target) {
+				next = in.Target
+			}
+		case !inside || guard.opaque != 0:
+			return nil
+		case in.Relays != nil && (in.Kind != lower.Barrier || t.blind):
+			return in
+		case !m.tryAlone(s, in, t):
+			return nil
+		}
+		from := f.pc
+		if f.pc = next; f.Code[next].Heads != nil {
+			m.passHead(s, f.Code[next].Heads, f.Code[next].Heads.Contains(from))
+		}
+	}
+	return nil
+}
+
+// tryAlone does a barrier, a fence, or an access to the relayed word, as if the other threads added nothing.
+func (m *machine) tryAlone(s *strand, in *lower.Instruction, t *trial) bool {
+	if in.Kind == lower.Order || in.Kind == lower.Barrier && !reduces(in) {
+		return true
+	}
+	if in.Kind == lower.Barrier {
+		result := m.read(s, in.Sources[2]).cut(1)
+		s.write(in.Dests[0], uniform(result))
+		return !t.blind
+	}
+	base := m.read(s, in.Sources[0])
+	address := in.Space.Generic(base.bits + uint64(in.Offset))
+	switch {
+	case base.column != nil || base.opaque != 0 || address&^sharedOffsets != lower.SharedWindow || elementsOf(in) != 1:
+		return false
+	case in.Kind == lower.Store:
+		t.word, t.stored = address<<4|uint64(in.Size), m.read(s, in.Sources[1]).scalar
+		return !t.blind
+	case t.blind:
+		t.decision = appendNumbers(t.decision, int64(address))
+		s.write(in.Dests[0], uniform(unknown.cut(in.Dests[0].Bits)))
+		return true
+	}
+	s.write(in.Dests[0], uniform(t.stored.extract(0, in.Size, in.Signed).cut(in.Dests[0].Bits)))
+	return t.word == address<<4|uint64(in.Size)
+}
+
+// noteDecision adds an instruction that has an opaque operand to the decision, and reports whether its lanes agree.
+func (m *machine) noteDecision(s *strand, in *lower.Instruction, t *trial) bool {
+	operands, depends := append(m.readAll(s, in.Sources), m.read(s, in.Guard)), false
+	if in.Pure() && in.Guarded() {
+		for _, dest := range in.Dests {
+			if dest.Register != lower.None {
+				operands = append(operands, m.expand(s.top().registers[dest.Register]))
+			}
+		}
+	}
+	for _, v := range operands {
+		for lane := range lanesOf(s, v) {
+			depends = depends || v.at(lane).opaque != 0
+		}
+	}
+	if !depends || !in.Pure() && in.Kind != lower.Branch {
+		return true
+	}
+	t.decision = appendNumbers(t.decision, int64(s.top().pc))
+	for _, v := range operands {
+		t.decision = m.appendValue(t.decision, v)
+	}
+	return lanesOf(s, operands...) == 1
+}

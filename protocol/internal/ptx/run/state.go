@@ -1,0 +1,274 @@
+package run
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/fencepost/fencepost/internal/ops"
+	"github.com/fencepost/fencepost/protocol"
+	"github.com/fencepost/fencepost/protocol/internal/heap"
+	"github.com/fencepost/fencepost/protocol/internal/ptx/lower"
+)
+
+// This file has the states that the engines see. Each has the machine as a string, which begins with the place of the
+// strand that makes the operation.
+
+// request is an operation in brief. Its instruction has the rest.
+type request struct {
+	kind ops.Kind
+	// as is the type of the elements in the size bytes at address, if it has a target.
+	as            heap.Type
+	address       uint64
+	size          int64
+	value, second int64
+	values        []int64
+	// whole is set where that is not enough.
+	whole *protocol.Op
+}
+
+func (r *request) append(code []byte) []byte {
+	code = binary.AppendUvarint(append(code, byte(r.kind), byte(r.as)), r.address)
+	return appendNumbers(appendNumbers(code, r.size, r.value, r.second, int64(len(r.values))), r.values...)
+}
+
+func readRequest(code *reader) (r request) {
+	r.kind, r.as, r.address = ops.Kind(code.byte()), heap.Type(code.byte()), code.number()
+	r.size, r.value, r.second = code.signed(), code.signed(), code.signed()
+	if count := code.signed(); count > 0 {
+		r.values = make([]int64, count)
+		for i := range r.values {
+			r.values[i] = code.signed()
+		}
+	}
+	return r
+}
+
+// operation spells a request out.
+func (who *member) operation(in *lower.Instruction, r *request) protocol.Op {
+	if r.whole != nil {
+		return *r.whole
+	}
+	op := protocol.Op{Kind: r.kind, Value: r.value, Second: r.second, Values: r.values}
+	if r.size > 0 {
+		place, _ := who.nearest(r.address)
+		op.Target = place.At(r.address, r.size, r.as)
+	}
+	if family := r.kind.Row().Family; family != ops.Access && family != ops.Meeting {
+		op.Order, op.Scope, op.Space, op.Combiner = in.Order, in.Scope, in.Proxy, in.Combiner
+	}
+	if in.Kind == lower.Atomic && r.kind.Row().Family == ops.Word {
+		op.Unused = !usesResult(in)
+		if op.Target.Array.Shared && in.Combiner == heap.Combiner("add", "f32") {
+			op.Combiner = heap.Combiner("add.noftz", "f32")
+		}
+	}
+	return op
+}
+
+func usesResult(in *lower.Instruction) bool {
+	for _, dest := range in.Dests {
+		if dest.Register != lower.None {
+			return true
+		}
+	}
+	return false
+}
+
+// mostBriefValues bounds those that a state spells out.
+const mostBriefValues = 8
+
+// pause stops the machine at the operations of a strand's instruction. resume takes their results.
+func (m *machine) pause(s *strand, requests ...request) {
+	if r := &requests[0]; len(requests) == 1 && r.whole == nil && len(r.values) <= mostBriefValues {
+		m.key = m.appendState(r.append(m.key[:0]), s)
+		m.next = brief{m.member, string(m.key)}
+		return
+	}
+	m.key = m.appendState(m.key[:0], s)
+	m.next = queued{queue: m.queueAt(string(m.key), requests)}
+}
+
+// resume finishes the instruction that a machine was paused at, and runs it on.
+func (who *member) resume(key reader, requests []request, results []protocol.Result) protocol.State {
+	m := who.machine()
+	s := m.restore(key)
+	switch in := s.top().instruction(); {
+	case m.tiles.unread != "":
+		m.tiles.unread = "" // the instruction itself is yet to come
+	case in.Kind == lower.Barrier:
+		m.leaveBarrier(s, in, results[0])
+	case in.Kind == lower.Meet:
+		m.leaveMeeting(s, in, results[len(results)-1])
+	case in.Kind == lower.MMAWait:
+		m.tilesAreDone(s, in)
+	case in.Kind == lower.Mbarrier:
+		m.leaveMbarrier(s, in, results[0])
+	case in.Kind == lower.Load, in.Kind == lower.Atomic, in.Kind == lower.MultimemSum:
+		m.takeValues(s, in, requests, results)
+		if m.goOn(s); in.Relays != nil {
+			m.skipFailedLap(s, in.Relays)
+		}
+	default:
+		m.goOn(s)
+	}
+	return m.finish()
+}
+
+// brief is a cohort at one small operation, with which its key begins. Nothing is interned, since most states are.
+type brief struct {
+	who *member
+	key string
+}
+
+func (b brief) Kind() ops.Kind { return ops.Kind(b.key[0]) }
+
+func (b brief) Op() protocol.Op {
+	key := reader(b.key)
+	r := readRequest(&key)
+	return b.who.operation(b.who.instructionAt(key), &r)
+}
+
+func (b brief) Next(result protocol.Result) protocol.State {
+	key := reader(b.key)
+	r := readRequest(&key)
+	return b.who.resume(key, []request{r}, []protocol.Result{result})
+}
+
+func (b brief) Stack() []protocol.Frame {
+	key := reader(b.key)
+	readRequest(&key)
+	return b.who.stackAt(key)
+}
+
+// queue is the operations of one instruction.
+type queue struct {
+	who      *member
+	key      reader
+	requests []request
+}
+
+func (m *machine) queueAt(key string, requests []request) *queue {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if m.queues[key] == nil {
+		if m.queues == nil {
+			m.queues = map[string]*queue{}
+		}
+		m.queues[key] = &queue{m.member, reader(key), append([]request(nil), requests...)}
+	}
+	return m.queues[key]
+}
+
+// queued is a cohort on its way through a queue.
+type queued struct {
+	*queue
+	done int
+	// results is the number, in the draft's table, of the last result, after the number of those before it.
+	results int64
+}
+
+func (q queued) Kind() ops.Kind { return q.requests[q.done].kind }
+
+func (q queued) Op() protocol.Op {
+	return q.who.operation(q.who.instructionAt(q.key), &q.requests[q.done])
+}
+
+func (q queued) Stack() []protocol.Frame { return q.who.stackAt(q.key) }
+
+func (q queued) Next(result protocol.Result) protocol.State {
+	table := &q.who.table
+	if q.done < len(q.requests)-1 {
+		if q.Kind().Row().Result != ops.Nothing {
+			q.results = table.Number(appendNumbers(appendNumbers(nil, q.results, result.Value, int64(len(result.Values))), result.Values...))
+		}
+		q.done++
+		return q
+	}
+	results := make([]protocol.Result, len(q.requests))
+	results[q.done] = result
+	for i := q.done - 1; i >= 0; i-- {
+		if q.requests[i].kind.Row().Result == ops.Nothing {
+			continue
+		}
+		code := reader(table.Bytes(q.results))
+		q.results, results[i].Value = code.signed(), code.signed()
+		results[i].Values = make([]int64, code.signed())
+		for j := range results[i].Values {
+			results[i].Values[j] = code.signed()
+		}
+	}
+	return q.who.resume(q.key, q.requests, results)
+}
+
+// stopped is a cohort that has failed.
+type stopped struct {
+	who     *member
+	place   string
+	failure protocol.Failure
+}
+
+func (s stopped) Op() protocol.Op                     { return protocol.Op{Kind: ops.Fail, Failure: &s.failure} }
+func (s stopped) Next(protocol.Result) protocol.State { return s }
+func (s stopped) Stack() []protocol.Frame             { return s.who.stackAt(reader(s.place)) }
+
+func (m *machine) fail(s *strand, verdict protocol.Verdict, format string, args ...any) {
+	m.stop(s, protocol.Failure{Verdict: verdict, Message: fmt.Sprintf(format, args...)})
+}
+
+func (m *machine) stop(s *strand, failure protocol.Failure) {
+	switch {
+	case m.next != nil:
+	case m.goal != nil && failure.Verdict != protocol.Unknown: // no execution may come here
+		m.refuseBranch()
+	default:
+		m.next = stopped{m.member, s.place(), failure}
+	}
+}
+
+// spinning is a cohort that never gets any further.
+type spinning struct {
+	who   *member
+	place string
+}
+
+func (s spinning) Op() protocol.Op                     { return protocol.Op{Kind: ops.Choose, Value: 1} }
+func (s spinning) Next(protocol.Result) protocol.State { return s }
+func (s spinning) Stack() []protocol.Frame             { return s.who.stackAt(reader(s.place)) }
+
+func (m *machine) hang(s *strand) { m.next = spinning{m.member, s.place()} }
+
+// returned is every cohort's last state.
+type returned struct{}
+
+func (returned) Op() protocol.Op                       { return protocol.Op{Kind: ops.Return} }
+func (r returned) Next(protocol.Result) protocol.State { return r }
+func (returned) Stack() []protocol.Frame               { return nil }
+
+func (m *machine) exit() { m.next = returned{} }
+
+// calling is a cohort in a function that the harness or a library gives a meaning to.
+type calling struct {
+	who   *member
+	key   reader
+	inner protocol.State
+}
+
+func (c calling) Op() protocol.Op { return c.inner.Op() }
+
+func (c calling) Next(result protocol.Result) protocol.State { return c.goOn(c.inner.Next(result)) }
+
+func (c calling) goOn(inner protocol.State) protocol.State {
+	op := inner.Op()
+	if c.inner = inner; op.Kind != ops.Return {
+		return c
+	}
+	m := c.who.machine()
+	s := m.restore(c.key)
+	m.returnFromExternal(s, s.top().instruction(), &op)
+	return m.finish()
+}
+
+func (c calling) Stack() []protocol.Frame {
+	inner := c.inner.Stack()
+	return append(inner[:len(inner):len(inner)], c.who.stackAt(c.key)...)
+}
