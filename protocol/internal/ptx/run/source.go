@@ -2,6 +2,7 @@ package run
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -30,14 +31,25 @@ var (
 	sourceName = regexp.MustCompile(`(?i)\.(cu|cuh|h|hh|hpp|hxx|inl|c|cc|cpp|cxx|py)$`)
 )
 
+// filesOf takes a file that is missing for a library's, unless they all are.
 func filesOf(module *parse.Module) map[int]sourceFile {
-	files := map[int]sourceFile{}
+	files, missing, found := map[int]sourceFile{}, map[int]string{}, false
 	for number, name := range module.Files {
 		file := sourceFile{name, build.InLibrary(name) || toolkitFile.MatchString(filepath.ToSlash(name))}
 		if !file.library && !filepath.IsAbs(name) {
 			file.path = filepath.Join(filepath.Dir(module.Path), name)
 		}
+		if _, err := os.Stat(file.path); err != nil {
+			missing[number] = name
+		} else {
+			found = found || !file.library
+		}
 		files[number] = file
+	}
+	for number, name := range missing {
+		if found {
+			files[number] = sourceFile{name, true}
+		}
 	}
 	return files
 }
