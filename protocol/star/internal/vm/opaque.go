@@ -7,12 +7,12 @@ import (
 )
 
 // NextOpaque implements protocol.Opaques.
-func (s *state) NextOpaque(result protocol.Result, trusting bool) protocol.State {
-	key := s.key()
+func (s state) NextOpaque(result protocol.Result, trusting bool) protocol.State {
+	key := s.key
 	if kind := s.Kind(); kind == ops.Return || kind == ops.Fail {
 		return s
 	}
-	t := s.page.machine.acquire(running)
+	t := s.machine.acquire(running)
 	t.Wary, t.Trusting = true, trusting
 	return t.step(func() {
 		t.restore(key)
