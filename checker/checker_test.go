@@ -57,7 +57,7 @@ func TestAutoNamesTheEngineThatDecided(t *testing.T) {
 	if r := check(t, handoff, checker.Options{}); !r.Passed || r.Engine != checker.Prove || r.Trace != nil {
 		t.Errorf("a handoff gives %+v", r)
 	}
-	if r := check(t, "def main():\n    choose(2)\n", checker.Options{}); !r.Passed || r.Engine != checker.Search {
+	if r := check(t, "x = flags('x')\ndef main():\n    while choose(2):\n        atomic_store(x, 1)\n", checker.Options{}); !r.Passed || r.Engine != checker.Search {
 		t.Errorf("a choice gives %+v", r)
 	}
 }

@@ -13,7 +13,7 @@ func TestEachHeuristicFiresAndIsCounted(t *testing.T) {
 		engine             checker.Engine
 		file, name, params string
 	}{
-		"prove.sketching": {checker.Prove, "specs/collectives/deepep_low_latency.star", "shipped_two_warps", ""},
+		"prove.sketching": {checker.Prove, "specs/collectives/nccl_simple_ring.star", "shipped_practical", ""},
 		"prove.horizon":   {checker.Prove, "cmd/bench/specs/ring.star", "credits", "n=64 iters=64"},
 		"search.odds":     {checker.Search, "cmd/bench/specs/proxy.star", "annotated_three_ranks", "rounds=2"},
 		"search.widening": {checker.Search, "cmd/bench/specs/proxy.star", "annotated_three_ranks", "rounds=2"},

@@ -52,6 +52,15 @@ type Opaques interface {
 	NextOpaque(result Result, trusting bool) State
 }
 
+// Ranges is a State that can go on from a load without being told exactly what that returned. A proof then need not try every
+// combination of the values of several loads.
+type Ranges interface {
+	// NextWithin is Next for every number from low to high. Each leads to a state that one of the returned ones stands for: it
+	// has the same operation, and with any result its Next stands for the other's. Where that cannot be, Next gives a failure
+	// with Unknown. NextWithin returns nil if it cannot tell.
+	NextWithin(low, high int64) []State
+}
+
 // Frame is one call in a thread's stack.
 type Frame struct {
 	File     string `json:"file"`

@@ -23,11 +23,15 @@ type assumptions struct {
 	loose map[*record.Mbarrier]bool
 	// spends is no assumption. It spares later passes the work of machine.Thread.SpendsValue.
 	spends map[machine.Thread]bool
+	// Nor are these: how the passes go about it, and what they have done to wide polls.
+	*approach
+	merged, skipped bool
 }
 
-func newAssumptions() *assumptions {
+func newAssumptions(a *approach) *assumptions {
 	return &assumptions{
-		early: map[watchKey][]int32{}, overtaken: map[*record.Write]bool{}, unsubsumed: map[[2]*record.Write]bool{},
+		approach: a,
+		early:    map[watchKey][]int32{}, overtaken: map[*record.Write]bool{}, unsubsumed: map[[2]*record.Write]bool{},
 		loose: map[*record.Mbarrier]bool{}, spends: map[machine.Thread]bool{},
 	}
 }

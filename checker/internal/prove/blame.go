@@ -7,6 +7,13 @@ import (
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
 )
 
+// The reasons that are given in more than one place.
+const (
+	dependsOnValue    = "what the thread does next depends on which value it reads"
+	tooManyValues     = "it may read too many different values to follow"
+	unorderedAccesses = "two accesses to a buffer are not sure to be ordered"
+)
+
 // poll is a load that a thread may have made.
 type poll struct {
 	at   machine.Thread
@@ -29,10 +36,14 @@ func (p *pass) deviates(t *threadClaims, e *record.Event) {
 	if len(t.polled) > 0 {
 		at = t.polled[len(t.polled)-1].at
 	}
-	p.failPoll(t, at, "what the thread does next depends on which value it reads")
+	p.failPoll(t, at, dependsOnValue)
 }
 
 func (p *pass) mayHang(t *threadClaims, v *vertex) {
+	if v.op.Cell == nil {
+		p.failPoll(t, v.state, "the loop is not sure to end")
+		return
+	}
 	p.failPoll(t, v.state, "the wait on "+v.op.Cell.Span().Name()+" is not sure to end")
 }
 

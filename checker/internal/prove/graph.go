@@ -53,8 +53,12 @@ type graph struct {
 	fresh, exits, changed []*vertex
 	// mayWait is false if every value takes the thread further.
 	mayWait bool
-	// endless is true of the poll that a daemon is left in.
-	endless bool
+	// goal is the operation that the poll must lead to. It is nil in the one that a daemon is left in.
+	goal     *machine.Op
+	recorded machine.Op
+	deferred []deferred
+	// entries counts the first vertices, at which the thread may start.
+	entries int
 }
 
 // scannedVertices is how many vertices are quicker to scan than to index.
@@ -101,7 +105,7 @@ func (g *graph) enter(l local, op *machine.Op) *vertex {
 			g.index[each.state] = each
 		}
 	}
-	if g.run.Looks(&v.op) {
+	if g.run.Polls(v.state, &v.op) || g.deferredAs(&v.op) != nil {
 		g.fresh = append(g.fresh, v)
 	} else {
 		g.exits = append(g.exits, v)

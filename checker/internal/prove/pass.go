@@ -32,6 +32,9 @@ type gap struct {
 	crowded bool
 	// pooled is an array that might prove if the unused updates of its flags were followed one by one.
 	pooled *protocol.Array
+	suspects
+	// tooMany says that the argument ran out of room, and found nothing wrong.
+	tooMany bool
 }
 
 // threadClaims is what a thread is sure of, at the event that the pass has brought it to.
@@ -65,6 +68,11 @@ type threadClaims struct {
 	// passed is the last barrier that woke it.
 	passed *record.Barrier
 	earlyClaims
+	// vague is true once a local state of it may stand for several.
+	vague bool
+	// deferred lists the accesses that have joined its next poll, and choices the lines at which it has chosen within one.
+	deferred []deferred
+	choices  []protocol.Frame
 }
 
 func (t *threadClaims) observer() observer { return observer{snapshot: t.snapshot, home: t.Home} }
@@ -110,6 +118,7 @@ type pass struct {
 	hasEarly  bool
 
 	graph graph
+	wide  wide
 	// route is that of the transfer in hand.
 	route route
 	landings
@@ -182,7 +191,7 @@ func (p *pass) unordered(at machine.Thread, earlier record.Time, reason string) 
 // spend counts work, and reports whether the pass may go on.
 func (p *pass) spend(at machine.Thread, work int64) bool {
 	if p.work += work; p.work > p.budget || p.run.Program.Interrupted() {
-		p.fail(gap{at: at, reason: "it may read too many different values to follow"})
+		p.fail(gap{at: at, reason: tooManyValues, tooMany: true})
 	}
 	return p.gap == nil
 }
@@ -195,7 +204,9 @@ func (p *pass) step(e *record.Event) {
 			t.locals = append(t.locals, successor{local: local{state: e.State}, op: e.State.Op()})
 		}
 	case record.Operation:
-		p.operation(t, e)
+		if !p.defers(t, e) {
+			p.operation(t, e)
+		}
 	case record.SourceRead, record.Landing, record.FlagLanding:
 		if x := p.run.TransferAt(p.now); x.Copy != nil {
 			p.copyStep(t, e, x.Copy)
@@ -232,7 +243,7 @@ func (p *pass) transferStep(issuer *threadClaims, e *record.Event, x *record.Tra
 func (p *pass) checkConflicts(t *threadClaims, o observer) {
 	for all := &p.run.Conflicts; p.checked < all.Last() && all.At(p.checked+1).Later == p.now; p.checked++ {
 		if c := *all.At(p.checked + 1); p.gap == nil && !p.seesAccess(o, c) {
-			p.unordered(p.run.StateAt(p.now), c.Earlier, "two accesses to a buffer are not sure to be ordered")
+			p.unordered(p.run.StateAt(p.now), c.Earlier, unorderedAccesses)
 		} else if p.gap == nil && c.Proxy && !p.seesFenced(t, c) {
 			p.unordered(p.run.StateAt(p.now), c.Earlier, "a proxy fence is not sure to stand between two accesses to a buffer")
 		}

@@ -17,6 +17,9 @@ const mostLocals = 1 << 17
 
 // after returns the readings of a vertex once its read has had a source.
 func (p *pass) after(v *vertex, from source) []reading {
+	if v.op.Cell == nil {
+		return v.readings
+	}
 	cell := p.run.CellOf(v.op.Cell)
 	readings := make([]reading, 0, len(v.readings)+1)
 	for _, r := range v.readings {
@@ -46,7 +49,12 @@ func (p *pass) reach(t *threadClaims, e *record.Event, op *machine.Op) *gain {
 func (p *pass) explore(t *threadClaims, e *record.Event, op *machine.Op) {
 	g := &p.graph
 	g.reset()
-	g.endless = op == nil
+	p.wide.reset()
+	g.goal, g.deferred = nil, t.deferred
+	if op != nil {
+		g.recorded = *op // a copy, so that the caller's need not be on the heap
+		g.goal = &g.recorded
+	}
 	p.settle(t)
 	if len(t.locals) == 0 {
 		g.enter(local{state: e.State}, op)
@@ -54,16 +62,21 @@ func (p *pass) explore(t *threadClaims, e *record.Event, op *machine.Op) {
 	for i := range t.locals {
 		g.enter(t.locals[i].local, &t.locals[i].op)
 	}
+	g.entries = g.size
 	for checked := 0; p.gap == nil; {
-		for ; checked < len(g.exits); checked++ {
-			if op == nil || !g.exits[checked].op.Equal(op) {
+		for ; checked < len(g.exits) && p.gap == nil; checked++ {
+			if other := &g.exits[checked].op; op == nil || !other.Equal(op) {
 				p.deviates(t, e)
+				p.suspectOrder(e, other)
 			}
 		}
 		if len(g.fresh) == 0 || !p.fits(e.State, int64(g.size)) {
 			break
 		}
 		p.expandLevel(t)
+	}
+	if len(g.deferred) > 0 && p.gap == nil {
+		p.checkDeferred(t, e)
 	}
 }
 
@@ -83,11 +96,15 @@ func (p *pass) expandLevel(t *threadClaims) {
 	elsewhere := func(v *vertex) bool {
 		return v.op.Via != first.Via || v.op.PE != first.PE || v.op.QP != first.QP || v.op.Context != first.Context || v.op.OnlyReads() != first.OnlyReads()
 	}
-	if first.Via == ops.Blocking && len(g.exits) == 0 && !slices.ContainsFunc(level, elsewhere) {
+	if first.Via == ops.Blocking && len(g.exits) == 0 && len(g.deferred) == 0 && !slices.ContainsFunc(level, elsewhere) {
 		p.learnPredecessors(t, t.snapshot, p.routeOf(t, first)) // T7
 	}
 	var values []series
 	for i, v := range level {
+		if v.op.Cell == nil {
+			p.expandLocally(t, v)
+			continue
+		}
 		if i == 0 || !v.op.Equal(&level[i-1].op) {
 			values = p.readable(values[:0], t, v)
 			p.checkOpaque(t, v, values)
@@ -106,8 +123,23 @@ func (p *pass) expandLevel(t *threadClaims) {
 		}
 		p.work += int64(len(v.loads))
 	}
-	if p.gap == nil {
+	if p.gap == nil && len(g.deferred) == 0 {
 		p.takeShared(t)
+	}
+}
+
+// expandLocally takes a vertex through a deferred access, or through every result of a free choice.
+func (p *pass) expandLocally(t *threadClaims, v *vertex) {
+	v.expanded = true
+	if d := p.graph.deferredAs(&v.op); d != nil {
+		p.link(v, readable{final: true}, v.state.Next(d.result), nil)
+		return
+	}
+	if line := record.LineOf(v.state); !slices.Contains(t.choices, line) {
+		t.choices = append(t.choices, line)
+	}
+	for result := int64(0); result < v.op.Value && p.spend(v.state, 1) && p.fits(v.state, max(v.op.Value, int64(p.graph.size))); result++ {
+		p.link(v, readable{final: true}, v.state.Next(protocol.Result{Value: result}), nil)
 	}
 }
 
@@ -163,6 +195,7 @@ func (p *pass) expand(t *threadClaims, v *vertex, values []series) {
 			first = last + 1
 		}
 	}
+	p.joinOnward(t, v)
 	if len(v.updates) > 0 {
 		g.exits = append(g.exits, v)
 	}
@@ -171,7 +204,7 @@ func (p *pass) expand(t *threadClaims, v *vertex, values []series) {
 // follow takes a vertex on with a value. next is the state that this leads to, if that is known already.
 func (p *pass) follow(t *threadClaims, v *vertex, r readable, next machine.Thread) {
 	if v.op.Waits && !v.op.Satisfied(r.value) {
-		if p.graph.mayWait = true; r.final && !p.graph.endless {
+		if p.graph.mayWait = true; r.final && p.graph.goal != nil {
 			p.mayHang(t, v)
 		}
 		return
@@ -183,9 +216,20 @@ func (p *pass) follow(t *threadClaims, v *vertex, r readable, next machine.Threa
 	if next == (machine.Thread{}) {
 		next = v.state.Next(protocol.Result{Value: r.value})
 	}
+	if next == v.state || p.graph.find(next) != nil {
+		p.link(v, r, next, nil)
+	} else if op := next.Op(); p.isMidLap(v, &op) {
+		p.followLap(t, v, way{r, next, op})
+	} else {
+		p.link(v, r, next, &op)
+	}
+}
+
+// link adds an edge. op is that of the next state, or nil if nobody has asked yet.
+func (p *pass) link(v *vertex, r readable, next machine.Thread, op *machine.Op) {
 	to := v
 	if next != v.state || len(v.readings) > 0 {
-		to = p.graph.enter(local{next, p.after(v, r.source)}, nil)
+		to = p.graph.enter(local{next, p.after(v, r.source)}, op)
 	}
 	v.loads, p.graph.mayWait = append(v.loads, edge{r, to}), p.graph.mayWait || to.expanded
 }
@@ -253,10 +297,7 @@ func (p *pass) leaveGraph(t *threadClaims, e *record.Event, op *machine.Op) *gai
 	case p.run.Looks(op):
 		exits, inherited = p.update(t, e, exits)
 	case len(g.exits) > 1 || g.exits[0].state != e.State:
-		result := protocol.Result{Value: e.Result}
-		if e.List {
-			result = protocol.Result{Values: p.run.Lists[e.Result]}
-		}
+		result := p.resultOf(e)
 		for _, v := range g.exits {
 			exits = append(exits, successor{local: v.local, result: result})
 		}
@@ -266,6 +307,14 @@ func (p *pass) leaveGraph(t *threadClaims, e *record.Event, op *machine.Op) *gai
 	}
 	p.moveOn(t)
 	return inherited
+}
+
+// resultOf returns what an operation gave in the run.
+func (p *pass) resultOf(e *record.Event) protocol.Result {
+	if e.List {
+		return protocol.Result{Values: p.run.Lists[e.Result]}
+	}
+	return protocol.Result{Value: e.Result}
 }
 
 // update takes the exits through a read-modify-write. Unless it is an add, it must always leave the same value.

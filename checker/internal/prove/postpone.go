@@ -18,6 +18,8 @@ type exposure struct {
 	// loads lists the states of a poll that load the cell, until it is known whether postponing one could matter.
 	loads   []machine.Thread
 	matters bool
+	// vague says that those states may stand for several, or for loads that were skipped. They then cannot show that a value is spent.
+	vague bool
 }
 
 // settleExposures drops the accesses that cannot stay postponed past an operation.
@@ -28,23 +30,28 @@ func (t *threadClaims) settleExposures(op *machine.Op) {
 // expose notes the accesses of the poll in hand that may be postponed.
 func (p *pass) expose(t *threadClaims) {
 	for _, v := range p.graph.vertices[:p.graph.size] {
-		if !v.op.Postponable {
-			continue
-		}
-		at := slices.IndexFunc(t.exposed, func(e exposure) bool { return e.cell == v.op.Cell })
-		if at < 0 {
-			at, t.exposed = len(t.exposed), append(t.exposed, exposure{cell: v.op.Cell, time: p.now})
-		}
-		if e := &t.exposed[at]; v.op.IsLoad() && len(e.loads) < mostExposed {
-			e.loads = append(e.loads, v.state)
-		} else {
-			e.matters = true
+		if v.op.Postponable {
+			t.exposeLoad(v, p.now)
 		}
 	}
 	if len(t.exposed) > mostExposed { // the oldest then stands for the next, until a fence settles all
 		t.exposed[1] = exposure{time: t.exposed[0].time, matters: true}
 		t.exposed = t.exposed[1:]
 	}
+}
+
+func (t *threadClaims) exposeLoad(v *vertex, now record.Time) *exposure {
+	at := slices.IndexFunc(t.exposed, func(e exposure) bool { return e.cell == v.op.Cell })
+	if at < 0 {
+		at, t.exposed = len(t.exposed), append(t.exposed, exposure{cell: v.op.Cell, time: now})
+	}
+	e := &t.exposed[at]
+	if e.vague = e.vague || t.vague; v.op.IsLoad() && len(e.loads) < mostExposed {
+		e.loads = append(e.loads, v.state)
+	} else {
+		e.matters = true
+	}
+	return e
 }
 
 // mostExposed bounds the work for a thread that makes many relaxed accesses in a row.
@@ -54,7 +61,7 @@ const mostExposed = 64
 func (p *pass) sureUpTo(t *threadClaims) record.Time {
 	for len(t.exposed) > 0 {
 		e := &t.exposed[0]
-		if e.matters = e.matters || slices.ContainsFunc(e.loads, func(at machine.Thread) bool { return p.gainsByPostponing(t, at) }); e.matters {
+		if e.matters = e.matters || slices.ContainsFunc(e.loads, func(at machine.Thread) bool { return p.gainsByPostponing(t, at, e.vague) }); e.matters {
 			return e.time - 1
 		}
 		t.exposed = t.exposed[1:]
@@ -63,7 +70,7 @@ func (p *pass) sureUpTo(t *threadClaims) record.Time {
 }
 
 // gainsByPostponing reports whether a load could come to anything new by reading a later write.
-func (p *pass) gainsByPostponing(t *threadClaims, at machine.Thread) bool {
+func (p *pass) gainsByPostponing(t *threadClaims, at machine.Thread, vague bool) bool {
 	op := at.Op()
 	c, reader := p.run.CellOf(op.Cell), access{writer: record.Writer{Scope: op.Scope, Plain: op.Plain}}
 	groups := []*record.Group{&c.Group}
@@ -80,7 +87,7 @@ func (p *pass) gainsByPostponing(t *threadClaims, at machine.Thread) bool {
 			if p.work++; last.Time < p.now {
 				continue
 			}
-			if written = true; c.Opaque || p.objection(t, reader, last)+p.objection(t, reader, chain.Writes[p.passed[chain.ID]]) != "" {
+			if written = true; vague || c.Opaque || p.objection(t, reader, last)+p.objection(t, reader, chain.Writes[p.passed[chain.ID]]) != "" {
 				return true
 			}
 		}

@@ -19,48 +19,42 @@ const manyThreads = 64
 // Run proves the program, or finds a violation where the proof fails, or says which line defeated it. Its states are
 // the events of the one run.
 func Run(ctx context.Context, request engine.Request) engine.Outcome {
-	for exact := map[*protocol.Array]bool{}; ; {
-		outcome, pooled := attempt(ctx, request, exact)
-		if pooled == nil {
-			return outcome
-		}
-		exact[pooled] = true
-	}
+	return tryApproaches(ctx, request)
 }
 
-// attempt is Run for one choice of record.Plan.Exact. It may name one more array for that, which is worth another attempt.
-func attempt(ctx context.Context, request engine.Request, exact map[*protocol.Array]bool) (_ engine.Outcome, pooled *protocol.Array) {
+// attempt is Run for one approach, and one case of its choices.
+func attempt(ctx context.Context, request engine.Request, a *approach) result {
 	request.Gauge.Begin("recording", 0)
-	run := record.Record(ctx, request.Program, record.Plan{Exact: exact, MaxEvents: request.MaxStates, Progress: request.Recorded})
+	run := record.Record(ctx, request.Program, record.Plan{Exact: a.exact, Choices: a.choices, MaxEvents: request.MaxStates, Progress: request.Recorded})
 	events := int64(run.Events.Last())
 	switch {
 	case ctx.Err() != nil:
-		return engine.Stopped(ctx, events), nil
+		return result{Outcome: engine.Stopped(ctx, events)}
 	case run.Stopped:
-		return engine.Undecided(events, engine.TooManyStates(request.MaxStates)), nil
+		return result{Outcome: engine.Undecided(events, engine.TooManyStates(request.MaxStates))}
 	case run.Refusal != nil:
-		return engine.Undecided(events, refusal(run.Refusal.At, run.Refusal.Reason)), nil
+		return result{Outcome: engine.Undecided(events, refusal(run.Refusal.At, run.Refusal.Reason))}
 	}
 	horizon := horizonOf(run)
-	found := argue(ctx, &request, run, horizon)
+	found := argue(ctx, &request, a, run, horizon)
 	hunt := hunter{ctx: ctx, gauge: request.Gauge, run: run, findings: engine.Findings{Goal: request.Goal}}
 	if found != nil {
 		hunt.exploit(found)
 	}
 	if found != nil && horizon > 0 && run.Finished && !hunt.found {
-		if found = argue(ctx, &request, run, 0); found != nil {
+		if found = argue(ctx, &request, a, run, 0); found != nil {
 			hunt.exploit(found)
 		}
 	}
 	switch {
 	case ctx.Err() != nil:
-		return hunt.findings.Cut(events, context.Cause(ctx).Error()), nil
+		return result{Outcome: hunt.findings.Cut(events, context.Cause(ctx).Error())}
 	case found != nil && hunt.found:
-		return hunt.findings.Cut(events, refusal(found.at, found.reason)), nil
+		return result{Outcome: hunt.findings.Cut(events, refusal(found.at, found.reason))}
 	case found != nil:
-		return hunt.findings.Cut(events, refusal(found.at, found.reason)), found.pooled
+		return result{Outcome: hunt.findings.Cut(events, refusal(found.at, found.reason)), gap: found}
 	}
-	return engine.Outcome{Verdict: protocol.OK, States: events}, nil
+	return result{Outcome: engine.Outcome{Verdict: protocol.OK, States: events}, picks: run.Picks}
 }
 
 func refusal(at machine.Thread, reason string) string {
@@ -68,8 +62,8 @@ func refusal(at machine.Thread, reason string) string {
 }
 
 // argue makes passes until one justifies its own assumptions, or has a gap. Once ctx has ended its result means nothing.
-func argue(ctx context.Context, request *engine.Request, run *record.Run, horizon int32) *gap {
-	layout, assumed := newLayout(run), newAssumptions()
+func argue(ctx context.Context, request *engine.Request, a *approach, run *record.Run, horizon int32) *gap {
+	layout, assumed := newLayout(run), newAssumptions(a)
 	mostPasses := 8 + min(200, 1<<20/int(run.Events.Last()+1))
 	for passes := 1; ; passes++ {
 		p := newPass(run, layout, assumed, horizon)
@@ -80,11 +74,11 @@ func argue(ctx context.Context, request *engine.Request, run *record.Run, horizo
 		request.Count("prove.sketching", p.leftOut)
 		request.Count("prove.horizon", p.space.Forgotten)
 		if p.gap != nil || ctx.Err() != nil {
-			return p.gap
+			return p.withSuspects(p.gap)
 		}
 		switch {
 		case p.justify() && p.leftOut == 0:
-			return cmp.Or(unfinished(run), p.checkResidency())
+			return p.withSuspects(cmp.Or(unfinished(run), p.checkResidency()))
 		case passes == mostPasses:
 			at := run.StateAt(1)
 			if len(p.watches) > 0 {

@@ -146,7 +146,7 @@ def main():
 func TestRefusalsNameTheLine(t *testing.T) {
 	const prefix = "world(pes = 2)\nx = flags('x')\ndef main():\n"
 	for body, want := range map[string]string{
-		"    choose(2)": "spec.star:4: no proof: choose",
+		"    atomic_store(x, choose(1 << 20))":                      "spec.star:4: no proof: the choices make too many",
 		"    my_pe() or spawn(lambda: sync_all(), daemon = True)":   "spec.star:4: no proof: the daemon is left",
 		"    while True:\n        atomic_store(x, 1)":               "spec.star:5: no proof: it is in a loop",
 		"    n = 0\n    while atomic_load(x) == 0:\n        n += 1": "spec.star:5: no proof: it polls in a loop",

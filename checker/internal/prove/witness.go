@@ -14,6 +14,7 @@ import (
 // to have learnt it. Whoever knows of a witness knows the fact.
 
 type witness struct {
+	fact  record.Time
 	slot  int32
 	at    record.Time
 	older int32
@@ -56,7 +57,7 @@ func newWitnesses(events record.Time) witnesses {
 // testify makes the thread's current event a witness of a fact.
 func (p *pass) testify(t *threadClaims, fact record.Time, fragile bool, extent extent) {
 	ws := &p.witnesses
-	w, head := witness{slot: t.slot, at: t.at, fragile: fragile, extent: extent}, int32(len(ws.all)+1)
+	w, head := witness{fact: fact, slot: t.slot, at: t.at, fragile: fragile, extent: extent}, int32(len(ws.all)+1)
 	if ws.counts[fact] < sharedWitnesses {
 		ws.counts[fact]++
 		w.older, ws.shared[fact] = ws.shared[fact], head

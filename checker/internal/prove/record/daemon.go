@@ -13,7 +13,7 @@ func (r *recorder) leaveDaemons() {
 		if !t.Daemon || t.Returned != 0 {
 			continue
 		}
-		if op := t.state.Op(); r.Looks(&op) {
+		if op := t.state.Op(); r.Polls(t.state, &op) {
 			r.log(t, Idle, &op)
 		} else if r.Failure == 0 {
 			r.refuse(t, StrandedDaemon)

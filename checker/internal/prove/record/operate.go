@@ -23,7 +23,7 @@ func (r *recorder) operate(t *runner, op *machine.Op) (result protocol.Result, g
 		if op.Multicast && op.Kind.Row().Result != ops.Nothing {
 			r.refuse(t, "it loads the flags of several ranks, in any order")
 		} else if op.Value > 1 && !op.Multicast { // the order of a multimem call's writes is covered
-			r.refuse(t, "choose makes runs differ")
+			result.Value = r.pick(t, op)
 		}
 	case ops.History:
 		r.refuse(t, "a history depends on the schedule")

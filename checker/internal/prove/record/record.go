@@ -34,7 +34,8 @@ type Plan struct {
 	// Backwards, if set, picks the ranks whose blocks become resident from the last to the first.
 	Backwards func(pe int32) bool
 	// Exact holds the arrays whose updates do not join a pool just because their results are unused.
-	Exact map[*protocol.Array]bool
+	Exact   map[*protocol.Array]bool
+	Choices Choices
 	// Rehearsal asks for a run whose record nobody reads. It goes on past what the argument does not cover.
 	Rehearsal bool
 }
@@ -120,7 +121,7 @@ func Record(ctx context.Context, program *machine.Program, plan Plan) *Run {
 	pes := program.World.PEs
 	r := &recorder{
 		Run: &Run{
-			Program: program, Exact: plan.Exact, Channels: make([][]*Channel, pes), Toward: make([]map[int32][]*Channel, pes),
+			Program: program, Exact: plan.Exact, Choices: plan.Choices, Channels: make([][]*Channel, pes), Toward: make([]map[int32][]*Channel, pes),
 			Stores: map[Route][]Time{}, Storers: map[Route][]int32{},
 		},
 		plan: plan, ranks: make([]rank, pes), hosts: map[model.Agent]*runner{}, barriers: map[machine.Venue]*Barrier{},
@@ -260,7 +261,7 @@ func (r *recorder) turn(t *runner) {
 func (r *recorder) advance(t *runner) bool {
 	op := &r.op
 	*op = t.state.Op()
-	if r.Looks(op) && (r.holdsThread(t, op, r.plan.HoldLoads) || !r.poll(t, op)) || r.holdsThread(t, op, true) || r.waitsOnHost(t, op) || op.Act != 0 && r.waitsOnDevice(t, op) {
+	if r.Polls(t.state, op) && (r.holdsThread(t, op, r.plan.HoldLoads) || !r.poll(t, op)) || r.holdsThread(t, op, true) || r.waitsOnHost(t, op) || op.Act != 0 && r.waitsOnDevice(t, op) {
 		return false
 	}
 	r.watchForLoop(t)
@@ -289,12 +290,16 @@ func (r *recorder) advance(t *runner) bool {
 func (r *recorder) poll(t *runner, op *machine.Op) (passed bool) {
 	r.polled = r.polled[:0]
 	var path cycle.Detector[machine.Thread]
-	for path.Repeats(t.state); r.Looks(op); {
-		c := r.CellOf(op.Cell)
+	for path.Repeats(t.state); r.Polls(t.state, op); {
+		c := &noCell
+		if op.Cell != nil {
+			c = r.CellOf(op.Cell)
+			r.polled = append(r.polled, c)
+		}
 		if _, writes := op.Apply(c.value); writes {
 			break
 		}
-		r.polled, t.streak = append(r.polled, c), 0
+		t.streak = 0
 		next := t.state
 		if !op.Waits || op.Satisfied(c.value) {
 			next = next.Next(protocol.Result{Value: c.value})

@@ -76,7 +76,6 @@ func TestAddsAreGroupedByTheSetBeforeThem(t *testing.T) {
 
 func TestRunThatCannotStandForAllIsRefused(t *testing.T) {
 	for body, want := range map[string]string{
-		"choose(2)":                          "choose makes runs differ",
 		"while atomic_load(x) == 0: fence()": "does more than load",
 		"atomic_add(x, 2 + atomic_or(x, 1))": "also updated with atomic_or",
 

@@ -23,7 +23,7 @@ const (
 	// kernel, mbarrier or other thread, or for a stream_sync of its list in Run.Awaited. For a WarpgroupRead it is one
 	// more than the index of the barrier that passes it on, if any does.
 	Operation Kind = iota + 1
-	// Load is a read of flags that writes nothing and moves the thread on. Ref is the cell's index.
+	// Load is a read of flags that writes nothing and moves the thread on, or a free choice. Ref is the cell's index.
 	Load
 	SourceRead  // the transfer
 	Landing     // the transfer, which writes a buffer
@@ -228,8 +228,10 @@ type Run struct {
 	// Stopped says that the context ended, or that the run reached its limit of events.
 	Stopped bool
 
-	// Exact is as in the plan.
-	Exact map[*protocol.Array]bool
+	// Exact and Choices are as in the plan, and Picks lists the split choices that were made.
+	Exact   map[*protocol.Array]bool
+	Choices Choices
+	Picks   []Pick
 
 	causes   List[cause]
 	contexts []string

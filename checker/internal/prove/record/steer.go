@@ -138,6 +138,9 @@ func (r *Run) step(time Time) (step model.Step, isStep bool) {
 	step.Agent = r.Threads[e.Thread].Name
 	switch e.Kind {
 	case Operation, Load:
+		if e.Family == ops.Choice {
+			step.Choice = int32(e.Result)
+		}
 		return step, e.Family != ops.Exit
 	case BlockStart:
 		step.Agent.Block = e.Ref

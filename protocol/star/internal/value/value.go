@@ -24,6 +24,7 @@ const (
 	Bytes
 	BigInt
 	Constant // such as EQ
+	Interval
 	Range
 	Ref
 	Kernel
@@ -46,7 +47,7 @@ var typeNames = [...]string{
 	Bytes: "bytes", BigInt: "int", Constant: "constant", Range: "range", Ref: "reference",
 	Builtin: "builtin_function_or_method", Method: "builtin_function_or_method", Function: "function", Tuple: "tuple",
 	Struct: "struct", branch: "branch", List: "list", Dict: "dict", Set: "set", Cell: "cell",
-	Opaque: "opaque", Kernel: "kernel", Pack: "pack", TensorMap: "tensor_map",
+	Opaque: "opaque", Interval: "interval", Kernel: "kernel", Pack: "pack", TensorMap: "tensor_map",
 }
 
 // Value is a Starlark value. The zero Value is the int 0.

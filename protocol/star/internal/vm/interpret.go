@@ -39,6 +39,8 @@ type interpreter struct {
 	decoder value.Decoder
 
 	tracker tracker
+	// guard is nil unless a value may be an Interval.
+	guard *guard
 	// endless is the outermost loop that went round once half of the steps were used.
 	endless lap
 	// blame places a failure of the top level that no frame does.
@@ -143,6 +145,8 @@ func (t *interpreter) runFrame() (result value.Value, returned bool) {
 		f.pc++
 		if len(t.tracker.registers) > 0 {
 			t.track(f, in)
+		} else if t.guard != nil && t.intercepts(f, in) {
+			continue
 		}
 		switch in.Op {
 		case code.Move:
