@@ -1,0 +1,4 @@
+package run
+
+// LoadsOpaque implements heap.OpaqueLoader, which lets a proof follow the words of a wide poll apart.
+func (brief) LoadsOpaque() {}
