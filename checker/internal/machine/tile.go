@@ -197,6 +197,9 @@ type Cursor struct {
 	used int64 // of the first run
 }
 
+// Left returns how many of the next cells have one value.
+func (c *Cursor) Left() int64 { return c.Data[0].Length - c.used }
+
 // Take returns the next cells that have one value, and no more than most of them.
 func (c *Cursor) Take(most int64) Run {
 	run := Run{min(most, c.Data[0].Length-c.used), c.Data[0].Value}

@@ -46,8 +46,8 @@ func (p *pass) defers(t *threadClaims, e *record.Event) bool {
 	if len(p.assumed.anyOrder) == 0 || e.Family != ops.Access || e.Visits || len(t.locals) == 0 || len(t.deferred) == mostDeferred {
 		return false
 	}
-	d := deferred{time: p.now, op: e.State.Op(), result: p.resultOf(e)}
-	if !p.assumed.anyOrder[record.LineOf(e.State)] || !isPlainAccess(&d.op) ||
+	d := deferred{time: p.now, op: p.here().Op(), result: p.run.ResultOf(e)}
+	if !p.assumed.anyOrder[record.LineOf(p.here())] || !isPlainAccess(&d.op) ||
 		slices.ContainsFunc(t.deferred, func(other deferred) bool { return interfere(&d.op, &other.op) }) {
 		return false
 	}
@@ -162,6 +162,6 @@ func (p *pass) suspectOrder(e *record.Event, other *machine.Op) {
 		return
 	}
 	if len(g.deferred) > 0 || other.Read != g.goal.Read || other.Write != g.goal.Write {
-		p.gap.reordered = new(record.LineOf(e.State))
+		p.gap.reordered = new(record.LineOf(p.here()))
 	}
 }

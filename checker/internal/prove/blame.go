@@ -32,7 +32,7 @@ func (p *pass) notePoll(t *threadClaims, latest poll) {
 }
 
 func (p *pass) deviates(t *threadClaims, e *record.Event) {
-	at := e.State
+	at := p.here()
 	if len(t.polled) > 0 {
 		at = t.polled[len(t.polled)-1].at
 	}

@@ -56,7 +56,7 @@ func (p *pass) checkAdd(t *threadClaims, o observer, w *record.Write, f freshnes
 		f = stale
 	}
 	if set.Chain != nil && !p.seesWrite(o, f.laneFor(set.Chain), set) {
-		p.unordered(p.run.StateAt(p.now), set.Time, unorderedReset)
+		p.unordered(p.here(), set.Time, unorderedReset)
 	}
 	if w.Transfer == nil {
 		s := p.boundIn(t, &w.AddGroup.Group)
@@ -68,7 +68,7 @@ func (p *pass) checkAdd(t *threadClaims, o observer, w *record.Write, f freshnes
 func (p *pass) checkReset(t *threadClaims, o observer, w *record.Write, f freshness) {
 	previous := w.Cell.Sets[w.Set-1]
 	if previous.Chain != nil && !p.comesAfter(w, previous) {
-		p.unordered(p.run.StateAt(p.now), previous.Time, unorderedReset)
+		p.unordered(p.here(), previous.Time, unorderedReset)
 	}
 	if previous.AddGroup == nil {
 		return
@@ -77,7 +77,7 @@ func (p *pass) checkReset(t *threadClaims, o observer, w *record.Write, f freshn
 	p.extend(counts, o, &previous.AddGroup.Group, f)
 	for i, chain := range previous.AddGroup.Chains {
 		if p.gap == nil && int(counts[i]) < len(chain.Writes) {
-			p.unordered(p.run.StateAt(p.now), chain.Writes[counts[i]].Time, unorderedReset)
+			p.unordered(p.here(), chain.Writes[counts[i]].Time, unorderedReset)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 // hunter looks for a violation behind a gap. It only proposes schedules: the model says what they show.
 type hunter struct {
 	ctx      context.Context
+	workers  int
 	gauge    *engine.Gauge
 	run      *record.Run
 	findings engine.Findings
@@ -32,7 +33,7 @@ func (h *hunter) exploit(g *gap) {
 	// A block may wait for one of its own rank that comes before it, or for its twin on a neighbour.
 	for _, backwards := range []func(int32) bool{func(int32) bool { return true }, func(pe int32) bool { return pe%2 == 1 }} {
 		if g.crowded && !h.done() {
-			h.try(record.Record(h.ctx, h.run.Program, record.Plan{Backwards: backwards, Exact: h.run.Exact, Choices: h.run.Choices}), nil)
+			h.try(record.Record(h.ctx, h.run.Program, record.Plan{Backwards: backwards, Exact: h.run.Exact, Choices: h.run.Choices, Workers: h.workers}), nil)
 		}
 	}
 	var pair []record.Landmark
@@ -45,7 +46,7 @@ func (h *hunter) exploit(g *gap) {
 		}
 		steered := record.Record(h.ctx, h.run.Program, record.Plan{
 			MaxEvents: 2*int64(h.run.Events.Last()) + shortRun,
-			Hold:      new(h.run.Landmark(time)), HoldLoads: time == g.time, Until: pair, Exact: h.run.Exact, Choices: h.run.Choices,
+			Hold:      new(h.run.Landmark(time)), HoldLoads: time == g.time, Until: pair, Exact: h.run.Exact, Choices: h.run.Choices, Workers: h.workers,
 		})
 		h.try(steered, steered.Reached)
 	}

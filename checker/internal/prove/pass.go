@@ -140,7 +140,7 @@ func newPass(run *record.Run, layout *layout, assumed *assumptions, horizon int3
 		floors:   map[floorKey]*floorBound{},
 		arrivals: map[*record.Barrier][]snapshot{}, launched: map[*record.Kernel]snapshot{}, ranks: make([]rankHistory, world.PEs),
 	}
-	p.holdsBack = world.Memory != protocol.Sequential && (len(run.Stores) > 0 || run.CopiesStore)
+	p.holdsBack = world.Memory != protocol.Sequential && (run.HasStores() || run.CopiesStore)
 	p.graph.run = run
 	p.triggered, p.hasEarly = map[*record.Kernel]snapshot{}, slices.ContainsFunc(run.Kernels, func(k *record.Kernel) bool { return k.Ahead != nil })
 	p.startPipelines()
@@ -174,6 +174,9 @@ func (p *pass) walk(ctx context.Context, gauge *engine.Gauge) {
 	p.checkLastPhases()
 }
 
+// here returns where the thread of the event in hand stood. That may take some work, unless the event is one of flags.
+func (p *pass) here() machine.Thread { return p.run.StateAt(p.now) }
+
 func (p *pass) fail(g gap) {
 	if p.gap == nil {
 		g.time, p.gap = p.now, &g
@@ -201,7 +204,7 @@ func (p *pass) step(e *record.Event) {
 	switch e.Kind {
 	case record.Load:
 		if len(t.locals) == 0 {
-			t.locals = append(t.locals, successor{local: local{state: e.State}, op: e.State.Op()})
+			t.locals = append(t.locals, successor{local: local{state: p.here()}, op: p.here().Op()})
 		}
 	case record.Operation:
 		if !p.defers(t, e) {
@@ -243,9 +246,9 @@ func (p *pass) transferStep(issuer *threadClaims, e *record.Event, x *record.Tra
 func (p *pass) checkConflicts(t *threadClaims, o observer) {
 	for all := &p.run.Conflicts; p.checked < all.Last() && all.At(p.checked+1).Later == p.now; p.checked++ {
 		if c := *all.At(p.checked + 1); p.gap == nil && !p.seesAccess(o, c) {
-			p.unordered(p.run.StateAt(p.now), c.Earlier, unorderedAccesses)
+			p.unordered(p.here(), c.Earlier, unorderedAccesses)
 		} else if p.gap == nil && c.Proxy && !p.seesFenced(t, c) {
-			p.unordered(p.run.StateAt(p.now), c.Earlier, "a proxy fence is not sure to stand between two accesses to a buffer")
+			p.unordered(p.here(), c.Earlier, "a proxy fence is not sure to stand between two accesses to a buffer")
 		}
 	}
 }
@@ -254,15 +257,15 @@ func (p *pass) checkConflicts(t *threadClaims, o observer) {
 func (p *pass) operation(t *threadClaims, e *record.Event) {
 	before := t.at
 	if t.at = p.now; e.Family == ops.Failure {
-		p.fail(gap{at: e.State, reason: "the operation fails in the one run"})
+		p.fail(gap{at: p.here(), reason: "the operation fails in the one run"})
 		return
 	}
 	var op machine.Op
-	if len(t.locals) > 0 || e.Family != ops.Meeting && e.Family != ops.Async && (e.Family != ops.Access || e.Via != ops.Direct) { // those need only the record
-		op = e.State.Op()
+	if len(t.locals) > 0 || e.Family != ops.Exit && e.Family != ops.Meeting && e.Family != ops.Async && (e.Family != ops.Access || e.Via != ops.Direct) { // those need only the record
+		op = p.here().Op()
 	}
 	// A multimem call's writes to flags come in any order, so none may claim more than the start of the call does (N1).
-	if op.Multicast && e.Family != ops.Access && (t.chose || e.State.WithinMulticast()) {
+	if op.Multicast && e.Family != ops.Access && (t.chose || p.here().WithinMulticast()) {
 		t.at = before
 	}
 	t.chose = op.Multicast && e.Family == ops.Choice
@@ -283,7 +286,7 @@ func (p *pass) operation(t *threadClaims, e *record.Event) {
 	}
 	switch {
 	case !p.apply(t, e, &op, inherited):
-		p.fail(gap{at: e.State, reason: record.StrangeOperation})
+		p.fail(gap{at: p.here(), reason: record.StrangeOperation})
 	case e.Reading == record.InvariantRead: // X5
 		p.checkConflicts(t, p.originOf(t))
 	default:
@@ -301,7 +304,7 @@ func (p *pass) apply(t *threadClaims, e *record.Event, op *machine.Op, inherited
 		return true
 	case ops.Access:
 		if op.Unflushed && len(p.run.Kernels) > 0 && p.run.Program.Crosses(op, t.Name.PE) {
-			p.fail(gap{at: e.State, reason: "a kernel may need a flush to see what this read brings"})
+			p.fail(gap{at: p.here(), reason: "a kernel may need a flush to see what this read brings"})
 		}
 		if e.Via == ops.Blocking {
 			p.learnPredecessors(t, t.snapshot, p.routeOf(t, op))

@@ -89,7 +89,7 @@ func (p *pass) checkInit(t *threadClaims, e *record.Event, m *record.Mbarrier) {
 	}
 	by, inits := p.run.Events.At(m.Init).Thread, t.onDevice().inits
 	if !p.seesStore(t.observer(), by, m.Init) && (inits.base == nil || !p.seesStore(observer{snapshot: inits, home: t.Home}, by, m.Init)) {
-		p.unordered(e.State, m.Init, "the mbarrier's init is not sure to be known")
+		p.unordered(p.here(), m.Init, "the mbarrier's init is not sure to be known")
 	}
 }
 
@@ -102,7 +102,7 @@ func (p *pass) useMbarrier(t *threadClaims, e *record.Event, op *machine.Op) {
 	m := p.run.Mbarriers[e.Ref]
 	if op.Act == ops.Initializes {
 		if m.After != 0 && !p.follows(t.snapshot, m.After) {
-			p.unordered(e.State, m.After, "the init is not sure to come after the mbarrier's invalidation")
+			p.unordered(p.here(), m.After, "the init is not sure to come after the mbarrier's invalidation")
 		}
 		return
 	}
@@ -131,7 +131,7 @@ func (p *pass) useMbarrier(t *threadClaims, e *record.Event, op *machine.Op) {
 		return
 	}
 	carries := p.carriedByArrival(t, op, op.Scope == protocol.Cluster)
-	if op.Bar.Copy.In == e.State.Place().Shared {
+	if op.Bar.Copy.In == p.here().Place().Shared {
 		b.open.near = append(b.open.near, carries.near...)
 	} else if op.Scope == protocol.Cluster || p.memory == protocol.Practical {
 		b.open.far = append(b.open.far, carries.far...)
@@ -149,7 +149,7 @@ func (p *pass) checkUnused(t *threadClaims, e *record.Event, m *record.Mbarrier)
 			updated && p.run.StateAt(use).Op().Act != ops.Watches {
 			continue
 		}
-		p.unordered(e.State, use, "a use of the mbarrier is not sure to come before its invalidation")
+		p.unordered(p.here(), use, "a use of the mbarrier is not sure to come before its invalidation")
 		return
 	}
 }
@@ -157,7 +157,7 @@ func (p *pass) checkUnused(t *threadClaims, e *record.Event, m *record.Mbarrier)
 // pay is a copy's update of its mbarrier.
 func (p *pass) pay(issuer *threadClaims, c *record.Copy) {
 	if c.Cells == 0 {
-		p.fail(gap{at: p.run.StateAt(p.now), reason: "the phase may end without this copy, which is empty", late: []record.Time{p.now}})
+		p.fail(gap{at: p.here(), reason: "the phase may end without this copy, which is empty", late: []record.Time{p.now}})
 	}
 	p.checkPhase(issuer, c.Bar)
 	p.addUpdate(issuer.snapshot, c.Bar)
@@ -191,7 +191,7 @@ func (p *pass) outOfPhase(m *record.Mbarrier, reason string) {
 		}
 	}
 	late = append(late[:min(len(late), suspectsTried)], b.waits[:min(len(b.waits), 1)]...)
-	p.fail(gap{at: p.run.StateAt(p.now), reason: reason, late: late})
+	p.fail(gap{at: p.here(), reason: reason, late: late})
 }
 
 // suspectsTried bounds the runs that look for a violation behind one gap.

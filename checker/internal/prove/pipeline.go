@@ -57,7 +57,7 @@ func (p *pass) startPipelines() {
 func (p *pass) copyStep(issuer *threadClaims, e *record.Event, c *record.Copy) {
 	switch {
 	case e.Family == ops.Failure:
-		p.fail(gap{at: p.run.StateAt(p.now), reason: "the copy fails in the one run"})
+		p.fail(gap{at: p.here(), reason: "the copy fails in the one run"})
 		return
 	case e.Kind == record.FlagLanding:
 		p.write(issuer, issuer.observer(), p.run.Writes[e.Ref])
@@ -125,7 +125,7 @@ func (p *pass) fenceProxy(t *threadClaims, space protocol.Space) {
 	if !p.run.Program.HasShared {
 		return
 	}
-	f := proxyFence{t.observer(), space, p.run.StateAt(p.now).Place().Shared}
+	f := proxyFence{t.observer(), space, p.here().Place().Shared}
 	f.at = p.now // even within a multimem call, whose writes then claim nothing of it
 	recent := p.recent[t.Cluster]
 	p.fences[t.slot], p.recent[t.Cluster] = append(p.fences[t.slot], f), append(recent[max(0, len(recent)+1-fencesTried):], f)
@@ -149,9 +149,10 @@ func (p *pass) seesFenced(t *threadClaims, c record.Conflict) bool {
 	case x != nil && !copies:
 		through = p.laneOf(x.Channel)
 	}
+	in := p.run.Program.CopyByID(c.Copy).In
 	serves := func(f proxyFence) bool {
 		p.work++
-		return f.at > c.Earlier && f.covers(c.In) && p.time(t.snapshot, through, f.slot) >= f.at && p.seesAccess(f.observer, c)
+		return f.at > c.Earlier && f.covers(in) && p.time(t.snapshot, through, f.slot) >= f.at && p.seesAccess(f.observer, c)
 	}
 	theirs, own := p.fences[p.slots[p.run.Events.At(c.Earlier).Thread]], p.fences[t.slot]
 	theirs = theirs[sort.Search(len(theirs), func(i int) bool { return theirs[i].at > done }):]
@@ -216,7 +217,7 @@ func (p *pass) passCluster(b *record.Barrier) {
 // checkStarted checks that a thread which uses another block's memory knows that the cluster's barrier has completed (S4).
 func (p *pass) checkStarted(t *threadClaims, e *record.Event) {
 	if !t.onDevice().gathered && !p.witnessed(t.observer(), known, t.FirstPassage().Passed, itself) {
-		p.fail(gap{at: e.State, reason: "the other block is not sure to have started", pair: []record.Time{p.now}})
+		p.fail(gap{at: p.here(), reason: "the other block is not sure to have started", pair: []record.Time{p.now}})
 	}
 }
 

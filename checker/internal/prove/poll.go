@@ -57,7 +57,7 @@ func (p *pass) explore(t *threadClaims, e *record.Event, op *machine.Op) {
 	}
 	p.settle(t)
 	if len(t.locals) == 0 {
-		g.enter(local{state: e.State}, op)
+		g.enter(local{state: p.here()}, op)
 	}
 	for i := range t.locals {
 		g.enter(t.locals[i].local, &t.locals[i].op)
@@ -70,7 +70,7 @@ func (p *pass) explore(t *threadClaims, e *record.Event, op *machine.Op) {
 				p.suspectOrder(e, other)
 			}
 		}
-		if len(g.fresh) == 0 || !p.fits(e.State, int64(g.size)) {
+		if len(g.fresh) == 0 || !p.fits(p.here(), int64(g.size)) {
 			break
 		}
 		p.expandLevel(t)
@@ -296,8 +296,8 @@ func (p *pass) leaveGraph(t *threadClaims, e *record.Event, op *machine.Op) *gai
 	case e.Family == ops.Exit:
 	case p.run.Looks(op):
 		exits, inherited = p.update(t, e, exits)
-	case len(g.exits) > 1 || g.exits[0].state != e.State:
-		result := p.resultOf(e)
+	case len(g.exits) > 1 || g.exits[0].state != p.here():
+		result := p.run.ResultOf(e)
 		for _, v := range g.exits {
 			exits = append(exits, successor{local: v.local, result: result})
 		}
@@ -307,14 +307,6 @@ func (p *pass) leaveGraph(t *threadClaims, e *record.Event, op *machine.Op) *gai
 	}
 	p.moveOn(t)
 	return inherited
-}
-
-// resultOf returns what an operation gave in the run.
-func (p *pass) resultOf(e *record.Event) protocol.Result {
-	if e.List {
-		return protocol.Result{Values: p.run.Lists[e.Result]}
-	}
-	return protocol.Result{Value: e.Result}
 }
 
 // update takes the exits through a read-modify-write. Unless it is an add, it must always leave the same value.

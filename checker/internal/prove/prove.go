@@ -25,7 +25,9 @@ func Run(ctx context.Context, request engine.Request) engine.Outcome {
 // attempt is Run for one approach, and one case of its choices.
 func attempt(ctx context.Context, request engine.Request, a *approach) result {
 	request.Gauge.Begin("recording", 0)
-	run := record.Record(ctx, request.Program, record.Plan{Exact: a.exact, Choices: a.choices, MaxEvents: request.MaxStates, Progress: request.Recorded})
+	run := record.Record(ctx, request.Program, record.Plan{
+		Exact: a.exact, Choices: a.choices, Workers: request.Workers, MaxEvents: request.MaxStates, Progress: request.Recorded,
+	})
 	events := int64(run.Events.Last())
 	switch {
 	case ctx.Err() != nil:
@@ -37,7 +39,7 @@ func attempt(ctx context.Context, request engine.Request, a *approach) result {
 	}
 	horizon := horizonOf(run)
 	found := argue(ctx, &request, a, run, horizon)
-	hunt := hunter{ctx: ctx, gauge: request.Gauge, run: run, findings: engine.Findings{Goal: request.Goal}}
+	hunt := hunter{ctx: ctx, workers: request.Workers, gauge: request.Gauge, run: run, findings: engine.Findings{Goal: request.Goal}}
 	if found != nil {
 		hunt.exploit(found)
 	}

@@ -85,7 +85,7 @@ func (p *pass) checkResidency() *gap {
 		waiting[k][t.Cluster] = true
 		if n.byHome[t.Cluster].ended != k.Ended || len(waiting[k]) >= k.Launch.Places()/k.Launch.Cluster {
 			reason := fmt.Sprintf("%s: only %d of the kernel's %d are at once (K2)", crowdedOut, k.Launch.Places(), k.Launch.Blocks)
-			return &gap{at: e.State, reason: reason, crowded: true}
+			return &gap{at: p.run.StateAt(time), reason: reason, crowded: true}
 		}
 	}
 	return nil
@@ -105,7 +105,7 @@ func (n *needs) step(time record.Time, e *record.Event) {
 		cell := n.run.Writes[e.Ref].Cell
 		n.byCell[cell] = n.byCell[cell].and(*own)
 	case e.Kind == record.Operation && e.Family == ops.Task:
-		n.task(e, own)
+		n.task(time, e, own)
 	case e.Kind == record.BarrierPass:
 		var all need
 		for _, arrival := range n.run.Barriers[e.Ref].Arrivals {
@@ -134,8 +134,8 @@ func (n *needs) step(time record.Time, e *record.Event) {
 	}
 }
 
-func (n *needs) task(e *record.Event, own *need) {
-	switch e.State.Op().Duty {
+func (n *needs) task(time record.Time, e *record.Event, own *need) {
+	switch n.run.StateAt(time).Op().Duty {
 	case ops.StartsKernel:
 		k := n.run.Kernels[e.Ref]
 		if k.Loads {

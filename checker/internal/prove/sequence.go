@@ -195,7 +195,9 @@ func (p *pass) write(t *threadClaims, o observer, w *record.Write) {
 	if c.Counts {
 		p.checkReset(t, o, w, f)
 	}
-	p.spend(p.run.StateAt(p.now), 1)
+	if p.work++; p.work > p.budget {
+		p.spend(p.here(), 0)
+	}
 }
 
 // access is a read or a write of flags, as far as F7, T10, M1 and M2 care.
@@ -272,7 +274,7 @@ func (a access) reachesAll(t *threadClaims, updates record.Reach) bool {
 func (p *pass) exposed(a access, w *record.Write, objection string) {
 	at := a.at
 	if at == (machine.Thread{}) {
-		at = p.run.StateAt(p.now)
+		at = p.here()
 	}
 	p.unordered(at, w.Time, fmt.Sprintf("an access to %s may meet %s", w.Cell.Span().Name(), objection))
 	if w.Time >= p.now {

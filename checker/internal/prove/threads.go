@@ -40,7 +40,7 @@ func (p *pass) arrive(t *threadClaims, e *record.Event) {
 	if b.Previous != nil && b.Previous != t.passed && e.Among != ops.Warpgroup { // the run has seen to that
 		for _, arrival := range b.Previous.Arrivals {
 			if p.gap == nil && !p.follows(t.snapshot, arrival) {
-				p.unordered(e.State, arrival, "which threads meet at this barrier depends on the schedule")
+				p.unordered(p.here(), arrival, "which threads meet at this barrier depends on the schedule")
 			}
 		}
 	}
@@ -73,7 +73,7 @@ func (p *pass) passBarrier(b *record.Barrier) {
 func (p *pass) joinThread(t *threadClaims, e *record.Event) {
 	target := &p.threads[e.Ref]
 	if target.Spawned != 0 && !p.follows(t.snapshot, target.Spawned) {
-		p.unordered(e.State, target.Spawned, "join is not sure to come after the spawn")
+		p.unordered(p.here(), target.Spawned, "join is not sure to come after the spawn")
 	}
 	p.learn(t, []snapshot{target.snapshot})
 }
@@ -132,9 +132,9 @@ func (p *pass) useStream(t *threadClaims, e *record.Event, access streamAccess) 
 		switch {
 		case !conflicts || p.follows(t.snapshot, other.time):
 		case access.stream == loader:
-			p.unordered(e.State, other.time, "a function's first launch may hold up another thread's launch, or wait for its kernel")
+			p.unordered(p.here(), other.time, "a function's first launch may hold up another thread's launch, or wait for its kernel")
 		default:
-			p.unordered(e.State, other.time, "the order in which threads use a stream depends on the schedule")
+			p.unordered(p.here(), other.time, "the order in which threads use a stream depends on the schedule")
 		}
 	}
 	rank.uses = slices.DeleteFunc(rank.uses, func(u streamUse) bool { return u.streamAccess == access })

@@ -217,8 +217,8 @@ func (p *pass) seesAccess(o observer, c record.Conflict) bool {
 	if p.seesStore(o, thread, c.Earlier) {
 		return true
 	}
-	for sent := c.Sent; sent != nil; sent = sent.Older { // a store that was sent counts as flushed (P1)
-		if p.seesTransfer(o, known, sent.By, sourceRead) {
+	for sent := c.Sent; sent != 0; sent = p.run.Sendings.At(sent).Older { // a store that was sent counts as flushed (P1)
+		if p.seesTransfer(o, known, p.run.Sendings.At(sent).By, sourceRead) {
 			return true
 		}
 	}
@@ -243,14 +243,14 @@ func (p *pass) deliver(t *threadClaims, d delivery) {
 	if !p.carriesFencedStores(d) {
 		return
 	}
-	for _, storer := range p.run.Storers[record.Route{From: p.pes[d.issuer.slot], To: d.to}] {
-		made, limit := p.run.Stores[record.Route{From: storer, To: d.to}], p.time(d.issuer, fenced, p.slots[storer])
+	for _, storer := range p.run.Storers(record.Route{From: p.pes[d.issuer.slot], To: d.to}) {
+		made, limit := storer.Stores, p.time(d.issuer, fenced, p.slots[storer.Founder])
 		p.sweep(t, len(made), func(i int) record.Time { return made[i] }, limit, known, true)
 	}
 }
 
 func (p *pass) carriesFencedStores(d delivery) bool {
-	return d.issuer.base[fenced] != nil && len(p.run.Storers[record.Route{From: p.pes[d.issuer.slot], To: d.to}]) > 0
+	return d.issuer.base[fenced] != nil && len(p.run.Storers(record.Route{From: p.pes[d.issuer.slot], To: d.to})) > 0
 }
 
 // learnPredecessors makes the thread a witness of the transfers that an operation is ordered after.

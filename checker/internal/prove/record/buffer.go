@@ -1,43 +1,55 @@
 package record
 
 import (
-	"slices"
-
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/internal/ranges"
 	"github.com/fencepost/fencepost/protocol"
 )
 
-// segment is a range of a buffer whose cells have one history.
-type segment = ranges.Entry[history]
-
+// history is what has been done to a segment, which is a range of a buffer. It has no pointer for the collector to follow.
 type history struct {
+	// value is that of every cell or, if listed, an index into recorder.listings.
 	value int64
 	write Time
+	// reads is the newest read since the write, by its number in recorder.reads.
+	reads int32
+	// sent is the newest put that has sent these cells of a thread's store, by its number in Run.Sendings.
+	sent   int32
+	listed bool
 	// generic is true if an asynchronous access has to know that the write was fenced (Y1).
 	generic bool
 	// fed is true if a read for a warpgroup need not know that (X13).
 	fed bool
-	// reads is the newest read since the write, by its number in recorder.reads.
-	reads int32
-	// sent lists the puts that have sent these cells of a thread's store.
-	sent *Sending
 }
 
-// bufferRead is an entry of a list that segments share when they are split.
+// listing is the values that one write gave to the cells from start on.
+type listing struct {
+	start  int64
+	values []int64
+}
+
+// bufferRead is an entry of a list that segments share.
 type bufferRead struct {
 	time    Time
 	older   int32
 	generic bool
 }
 
-// carve makes segments begin and end at the span's bounds, and returns their indices.
-func (r *recorder) carve(span machine.Span) (first, last int) {
-	for len(r.buffers) <= int(span.Copy.ID) {
-		r.buffers = append(r.buffers, nil)
+func (r *recorder) buffer(of *machine.Copy) *ranges.Tree[history] {
+	for len(r.buffers) <= int(of.ID) {
+		r.buffers = append(r.buffers, ranges.Tree[history]{})
 	}
-	return r.buffers[span.Copy.ID].Carve(span.Start, span.End(), history{})
+	return &r.buffers[of.ID]
+}
+
+// segments calls visit for each one that overlaps a span, with the part that does.
+func (r *recorder) segments(span machine.Span, visit func(g *history, start, end int64)) {
+	for start := span.Start; start < span.End(); {
+		g, end := r.buffer(span.Copy).At(start)
+		visit(g, start, min(end, span.End()))
+		start = end
+	}
 }
 
 // inOneThread reports whether two events are operations of the same thread, which so knows the first at the second.
@@ -52,10 +64,13 @@ func (r *recorder) conflict(pair Conflict) {
 	if earlier == 0 || earlier == now {
 		return
 	}
-	a, b := r.Events.At(earlier), r.Events.At(now)
 	pair.Later = now
+	if n := r.Conflicts.Last(); n > 0 && *r.Conflicts.At(n) == pair {
+		return
+	}
+	a, b := r.Events.At(earlier), r.Events.At(now)
 	ownSource := a.Kind == SourceRead && b.Kind == Landing && a.Ref == b.Ref
-	if n := r.Conflicts.Last(); (pair.Proxy || !r.inOneThread(earlier, now)) && !ownSource && (n == 0 || *r.Conflicts.At(n) != pair) {
+	if (pair.Proxy || !r.inOneThread(earlier, now)) && !ownSource {
 		r.Conflicts.add(pair)
 	}
 }
@@ -64,7 +79,7 @@ func (r *recorder) conflict(pair Conflict) {
 func (r *recorder) followWrite(g *history, of *machine.Copy, asynchronous bool) {
 	if g.write != 0 {
 		r.conflict(Conflict{
-			Earlier: g.write, Sent: g.sent, Stored: r.Events.At(g.write).Stores, OrderOnly: of.Array.Silent, Proxy: asynchronous && g.generic, In: of.In,
+			Earlier: g.write, Sent: g.sent, Stored: r.Events.At(g.write).Stores, OrderOnly: of.Array.Silent, Proxy: asynchronous && g.generic, Copy: of.ID,
 		})
 	}
 }
@@ -72,26 +87,31 @@ func (r *recorder) followWrite(g *history, of *machine.Copy, asynchronous bool) 
 // readBuffer makes the last event a read, and appends the values to data. sender is the put that sends them, if any.
 func (r *recorder) readBuffer(data machine.Data, op *machine.Op, sender *Transfer) machine.Data {
 	for span := range op.ReadParts {
-		data = r.readPart(data, op, span, sender)
+		if !r.plan.Rehearsal {
+			r.readPart(op, span, sender)
+		}
+		data = r.appendContents(data, span)
 	}
 	return data
 }
 
-func (r *recorder) readPart(data machine.Data, op *machine.Op, span machine.Span, sender *Transfer) machine.Data {
+func (r *recorder) readPart(op *machine.Op, span machine.Span, sender *Transfer) {
 	r.followProbes(r.writeProbes, span, false)
-	first, last := r.carve(span)
-	segments := r.buffers[span.Copy.ID]
-	for i := first; i < last; i++ {
-		g := &segments[i].Value
+	r.buffer(span.Copy).Split(span.End())
+	r.buffer(span.Copy).Split(span.Start)
+	generic := r.Program.NeedsProxyFence(op, span, false)
+	var cause Time
+	r.segments(span, func(g *history, _, _ int64) {
 		r.followWrite(g, span.Copy, op.Asynchronous && !(op.ByWarpgroup && g.fed))
-		r.because(g.write)
-		if sender != nil && g.write != 0 && r.Events.At(g.write).Stores {
-			g.sent = &Sending{sender, g.sent}
+		if g.write != cause {
+			cause = g.write
+			r.because(cause)
 		}
-		r.noteRead(g, r.Program.NeedsProxyFence(op, span, false))
-		data = appendValues(data, &segments[i], span.Copy)
-	}
-	return data
+		if sender != nil && g.write != 0 && r.Events.At(g.write).Stores {
+			g.sent = r.Sendings.add(Sending{sender, g.sent})
+		}
+		r.noteRead(g, generic)
+	})
 }
 
 // noteRead adds the last event to a segment's reads. It takes the place of a read just before it by the same
@@ -105,44 +125,76 @@ func (r *recorder) noteRead(g *history, generic bool) {
 			read.older = before.older
 		}
 	}
-	g.reads = r.reads.add(read)
+	if g.reads = r.reads.Last(); g.reads == 0 || *r.reads.At(g.reads) != read {
+		g.reads = r.reads.add(read)
+	}
 }
 
-func appendValues(data machine.Data, g *segment, of *machine.Copy) machine.Data {
-	if g.Value.write == 0 {
-		return data.AppendInitial(of, g.Start, g.End)
-	}
-	return data.Append(g.End-g.Start, g.Value.value)
+// appendContents appends the values of a range, and records nothing.
+func (r *recorder) appendContents(data machine.Data, span machine.Span) machine.Data {
+	r.segments(span, func(g *history, start, end int64) {
+		switch {
+		case g.write == 0:
+			data = data.AppendInitial(span.Copy, start, end)
+		case g.listed:
+			l := &r.listings[g.value]
+			for _, value := range l.values[start-l.start : end-l.start] {
+				data = data.Append(1, value)
+			}
+		default:
+			data = data.Append(end-start, g.value)
+		}
+	})
+	return data
 }
 
 // writeBuffer makes the last event a write.
 func (r *recorder) writeBuffer(op *machine.Op, data machine.Data) {
 	values := machine.Cursor{Data: data}
 	for span := range op.WrittenParts {
-		r.writePart(op, span, &values)
+		if !r.plan.Rehearsal {
+			r.followAll(op, span)
+		}
+		generic := r.Program.NeedsProxyFence(op, span, r.Events.At(r.Events.Last()).Stores)
+		r.overwrite(span, history{write: r.Events.Last(), generic: generic, fed: op.FeedsWarpgroup}, &values)
 	}
 }
 
-func (r *recorder) writePart(op *machine.Op, span machine.Span, values *machine.Cursor) {
+// followAll notes the conflicts of the last event, which writes a range.
+func (r *recorder) followAll(op *machine.Op, span machine.Span) {
 	r.followProbes(r.readProbes, span, true)
 	r.followProbes(r.writeProbes, span, true)
-	first, last := r.carve(span)
-	for _, g := range r.buffers[span.Copy.ID][first:last] {
-		r.followWrite(&g.Value, span.Copy, op.Asynchronous)
-		for at := g.Value.reads; at != 0; at = r.reads.At(at).older {
+	var followed int32
+	r.segments(span, func(g *history, _, _ int64) {
+		r.followWrite(g, span.Copy, op.Asynchronous)
+		for at := g.reads; at != 0 && at != followed; at = r.reads.At(at).older {
 			read := r.reads.At(at)
-			r.conflict(Conflict{Earlier: read.time, OrderOnly: span.Copy.Array.Silent, Proxy: op.Asynchronous && read.generic, In: span.Copy.In})
+			r.conflict(Conflict{Earlier: read.time, OrderOnly: span.Copy.Array.Silent, Proxy: op.Asynchronous && read.generic, Copy: span.Copy.ID})
 		}
+		followed = g.reads
+	})
+}
+
+// shortRun is the length below which equal values take less room in a listing than as a segment.
+const shortRun = 8
+
+// overwrite gives a range a new history, with the next values.
+func (r *recorder) overwrite(span machine.Span, fresh history, values *machine.Cursor) {
+	buffer := r.buffer(span.Copy)
+	for start, end := span.Start, span.Start; start < span.End(); start = end {
+		run := values.Take(span.End() - start)
+		end, fresh.value, fresh.listed = start+run.Length, run.Value, false
+		if run.Length < shortRun && end < span.End() {
+			r.short = append(r.short[:0], run)
+			for end < span.End() && values.Left() < shortRun {
+				run = values.Take(span.End() - end)
+				r.short, end = append(r.short, run), end+run.Length
+			}
+			fresh.value, fresh.listed = int64(len(r.listings)), true
+			r.listings = append(r.listings, listing{start, r.short.Values()})
+		}
+		buffer.Set(start, end, fresh)
 	}
-	var room [2]segment
-	fresh, end := room[:0], span.Start
-	generic := r.Program.NeedsProxyFence(op, span, r.Events.At(r.Events.Last()).Stores)
-	for end < span.End() {
-		s := values.Take(span.End() - end)
-		fresh = append(fresh, segment{Start: end, End: end + s.Length, Value: history{value: s.Value, write: r.Events.Last(), generic: generic, fed: op.FeedsWarpgroup}})
-		end += s.Length
-	}
-	r.buffers[span.Copy.ID] = slices.Replace(r.buffers[span.Copy.ID], first, last, fresh...)
 }
 
 // access does a plain access or a blocking get, as the last event.
@@ -166,20 +218,7 @@ func (r *recorder) access(t *runner, op *machine.Op) protocol.Result {
 		r.data = r.data.AppendLiteral(op)
 	}
 	if r.writeBuffer(op, r.data); event.Stores {
-		r.noteStore(t, op.Write.Copy.PE)
+		r.noteStore(op.Write.Copy.PE)
 	}
 	return protocol.Result{}
-}
-
-// contents returns the values of a range, and records nothing.
-func (r *recorder) contents(span machine.Span) machine.Data {
-	if span.Len == 0 {
-		return nil
-	}
-	var data machine.Data
-	first, last := r.carve(span)
-	for _, g := range r.buffers[span.Copy.ID][first:last] {
-		data = appendValues(data, &g, span.Copy)
-	}
-	return data
 }

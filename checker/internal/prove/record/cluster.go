@@ -6,7 +6,6 @@ import (
 
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/internal/ops"
-	"github.com/fencepost/fencepost/protocol"
 )
 
 // cluster is the state of a cluster's barrier (S3).
@@ -101,11 +100,10 @@ func (r *recorder) endWarpMeeting(of *runner, at machine.Venue) {
 	for i, thread := range b.Waiters {
 		t, arrival := r.threads[thread], r.Events.At(b.Arrivals[i])
 		if op := &b.operands[i]; i == 0 || op.Result == ops.Number { // the others give all the same
-			r.Lists = append(r.Lists, op.WarpResult(byLane))
+			r.lists = append(r.lists, op.WarpResult(byLane))
 		}
-		arrival.Result, arrival.List = int64(len(r.Lists)-1), true
-		t.last, t.state = b.Passed, t.state.Next(protocol.Result{Values: r.Lists[arrival.Result]})
-		r.wake(t)
+		arrival.Result, arrival.form, t.last = int64(len(r.lists)-1), inLists, b.Passed
+		r.resume(t, owesNext, r.ResultOf(arrival))
 	}
 	b.operands = nil
 }

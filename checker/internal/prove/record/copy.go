@@ -77,9 +77,7 @@ func (r *recorder) issueCopy(t *runner, op *machine.Op) {
 func (r *recorder) landCopy(x *Transfer, index int32, issuer *runner, op *machine.Op) {
 	c, last := x.Copy, x.Issue
 	step := func(kind Kind, span machine.Span) (present bool) {
-		time := r.Events.add(Event{Kind: kind, Thread: issuer.index, Ref: index})
-		r.because(last)
-		last = time
+		last = r.Events.add(Event{Kind: kind, Thread: issuer.index, Ref: index, previous: last})
 		return r.visitBlock(issuer, span.In())
 	}
 	defer r.reached(Landmark{issuer.Name, x.Ordinal, true})

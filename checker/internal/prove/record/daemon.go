@@ -29,13 +29,9 @@ type FinalWrite struct {
 
 // noteFinalWrites lists those among the last writes of a range.
 func (r *recorder) noteFinalWrites(at machine.Thread, span machine.Span) {
-	if span.Len == 0 {
-		return
-	}
-	first, last := r.carve(span)
-	for _, g := range r.buffers[span.Copy.ID][first:last] {
-		if write := g.Value.write; write != 0 && r.Threads[r.Events.At(write).Thread].Optional {
-			r.FinalWrites = append(r.FinalWrites, FinalWrite{at, write})
+	r.segments(span, func(g *history, _, _ int64) {
+		if g.write != 0 && r.Threads[r.Events.At(g.write).Thread].Optional {
+			r.FinalWrites = append(r.FinalWrites, FinalWrite{at, g.write})
 		}
-	}
+	})
 }

@@ -79,6 +79,9 @@ type Chain struct {
 	Drops []int32
 	// Lightest is the least weight of an add, and Step the greatest common divisor of the weights.
 	Lightest, Step int64
+
+	// sibling is an older chain of the same line in the same group.
+	sibling *Chain
 }
 
 // Write is a write to flags. The initial value is one with no Chain.
@@ -116,11 +119,6 @@ func (c *Chain) MassOf(count int32) int64 {
 
 // heaviest bounds the weight of an add group, so that sums cannot overflow.
 const heaviest = 1 << 60
-
-type chainKey struct {
-	group int32
-	Writer
-}
 
 // CellOf returns the record of a cell. It makes an empty one for a cell that the run did not touch.
 func (r *Run) CellOf(at *machine.Cell) *Cell {
@@ -182,7 +180,7 @@ func (r *recorder) writeFlag(t *runner, op *machine.Op, w *Write, modify ops.Mod
 		c.Stored = true
 	} else if op.Via == ops.Direct {
 		c.Stored, r.HostPublishes = true, r.HostPublishes || !t.Name.Device
-		r.noteStore(t, c.Copy.PE)
+		r.noteStore(c.Copy.PE)
 	} else {
 		c.Landed = true
 	}
@@ -229,15 +227,16 @@ func (r *recorder) groupAdd(t *runner, w *Write, weight int64, falls, ors, pools
 }
 
 func (r *recorder) chainOf(t *runner, group *Group, writer Writer, weight int64) *Chain {
-	key := chainKey{group.ID, writer}
-	chain := t.chains[key]
+	key := lineKey{t.founder, group.ID}
+	newest := r.chains[key]
+	chain := newest
+	for chain != nil && chain.Writer != writer {
+		chain = chain.sibling
+	}
 	if chain == nil {
-		if t.chains == nil {
-			t.chains = map[chainKey]*Chain{}
-		}
-		chain = &Chain{Writer: writer, ID: r.Chains, Index: int32(len(group.Chains)), Lightest: weight}
+		chain = &Chain{Writer: writer, ID: r.Chains, Index: int32(len(group.Chains)), Lightest: weight, sibling: newest}
 		r.Chains++
-		t.chains[key], group.Chains = chain, append(group.Chains, chain)
+		r.chains[key], group.Chains = chain, append(group.Chains, chain)
 	}
 	chain.Lightest, chain.Step = min(chain.Lightest, weight), GCD(chain.Step, weight)
 	return chain
@@ -249,15 +248,4 @@ func GCD(a, b int64) int64 {
 		a, b = b, a%b
 	}
 	return a
-}
-
-// noteStore records that the last event is a thread's store to the memory of a rank (P1).
-func (r *recorder) noteStore(t *runner, holder int32) {
-	key := Route{t.founder, holder}
-	stores := r.Stores[key]
-	if stores == nil {
-		route := Route{t.Name.PE, holder}
-		r.Storers[route] = append(r.Storers[route], t.founder)
-	}
-	r.Stores[key] = append(stores, r.Events.Last())
 }

@@ -79,7 +79,7 @@ func (r *recorder) startKernel(k *Kernel) {
 	name, launch := r.kernelNames[k.index], k.Launch
 	rank := &r.ranks[name.PE]
 	if rank.resident += launch.SMs(); r.Program.World.SMs > 0 && rank.resident > r.Program.World.SMs {
-		r.refuseAt(r.Events.At(k.Launched).State, TooManyBlocks)
+		r.refuseAt(r.StateAt(k.Launched), TooManyBlocks)
 		return
 	}
 	s, number := r.stream(name.PE, launch.Stream), 0
@@ -110,7 +110,7 @@ func (r *recorder) startKernel(k *Kernel) {
 		first := k.Blocks[name.Block-name.Block%int32(launch.Cluster)]
 		for name.Thread = range int32(launch.Threads) {
 			t := add(&Thread{Name: name, Home: b.Home, Cluster: first.Home, Kernel: k})
-			t.block, t.state = b, launch.Thread(int(name.Block), int(name.Thread))
+			t.block, t.owed = b, owesStart
 		}
 		if b.cluster = first.cluster; b == first {
 			b.cluster = &cluster{absent: launch.Cluster * launch.Threads, running: launch.Cluster * launch.Threads}

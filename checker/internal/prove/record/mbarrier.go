@@ -98,7 +98,7 @@ func (r *recorder) useMbarrier(t *runner, op *machine.Op) (result protocol.Resul
 		return result, false
 	case op.Act == ops.Initializes:
 		m.Count, m.pending, m.Init = op.Value, op.Value, t.last
-		r.noteStore(t, t.Name.PE)
+		r.noteStore(t.Name.PE)
 		return result, true
 	case op.Act == ops.Invalidates:
 		m.Invalidated, r.ready, m.sleepers = t.last, append(r.ready, m.sleepers...), nil

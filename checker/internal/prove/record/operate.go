@@ -111,7 +111,7 @@ func (r *recorder) finish() {
 		case op.Family == ops.Exit:
 			return
 		case op.Family == ops.Access:
-			result = op.ResultOf(r.contents(op.Read))
+			result = op.ResultOf(r.appendContents(nil, op.Read))
 			r.noteFinalWrites(state, op.Read)
 		case op.Family == ops.Word:
 			c := r.CellOf(op.Cell)

@@ -27,13 +27,12 @@ func (r *recorder) probe(op *machine.Op) {
 	}
 	// Every rank probes what each has read in many parts, so only a thread's latest read is noted.
 	var latest []Time
-	first, last := r.carve(span)
-	for _, g := range r.buffers[span.Copy.ID][first:last] {
-		r.followWrite(&g.Value, span.Copy, false)
-		for at := g.Value.reads; writes && at != 0; at = r.reads.At(at).older {
+	r.segments(span, func(g *history, _, _ int64) {
+		r.followWrite(g, span.Copy, false)
+		for at := g.reads; writes && at != 0; at = r.reads.At(at).older {
 			latest = r.keepLatest(latest, r.reads.At(at).time)
 		}
-	}
+	})
 	for _, read := range latest {
 		r.conflict(Conflict{Earlier: read})
 	}
@@ -52,6 +51,9 @@ func (r *recorder) keepLatest(events []Time, event Time) []Time {
 // followProbes notes that the last event, an access, must come after the probes of its range. A write then stands for
 // those that it covers, since every later access has to follow it.
 func (r *recorder) followProbes(lists probeLists, span machine.Span, writes bool) {
+	if len(lists) == 0 {
+		return
+	}
 	probes := lists[span.Copy]
 	for _, p := range probes {
 		if p.span.Overlaps(span) {

@@ -24,6 +24,8 @@ const (
 type Plan struct {
 	// MaxEvents stops the run. Zero is no bound.
 	MaxEvents int64
+	// Workers is how many cores may run the threads' code. The run does not depend on it.
+	Workers int
 	// Progress, if set, is told the number of events now and then.
 	Progress func(events int64)
 	// Hold, if set, is a step to put off until nothing else can move, with the loads before it if HoldLoads.
@@ -45,18 +47,23 @@ type runner struct {
 	*Thread
 	*line
 	index int32
-	state machine.Thread
-	block *Block
+	// Between its turns, state is still that of its last operation if it owes code, which is to be given result.
+	state  machine.Thread
+	result protocol.Result
+	owed   owed
+	// toKeep is how many more of its states are kept whatever their operations.
+	toKeep uint8
+	block  *Block
 	// grouped lists its copies that no wait has covered whole, and gathering is the passage that it has arrived at.
 	grouped   []*Copy
 	commits   [ops.AsyncGroups + 1]int32
 	gathering *Barrier
 	// operands lists its reads that no meeting of a warpgroup has passed on yet.
 	operands []Time
-	// last is the event that brought it to its state.
-	last Time
+	// last is the event that brought it to its state, and own its own last event.
+	last, own Time
 
-	operations, issues, launches, spawns, streak int32
+	operations, issues, launches, spawns int32
 
 	// path notices a loop, and laps counts the times that it has come round.
 	path cycle.Detector[machine.Thread]
@@ -70,9 +77,9 @@ type runner struct {
 type line struct {
 	founder, fences int32
 	sendFences      map[protocol.Optional]int32 // by queue pair
-	chains          map[chainKey]*Chain
-	channels        map[channelKey]*Channel
 }
+
+type lineKey struct{ founder, number int32 }
 
 type sleeper struct {
 	thread *runner
@@ -92,28 +99,32 @@ type recorder struct {
 	*Run
 	plan Plan
 
-	threads     []*runner
-	ready       []*runner
-	running     int
-	ranks       []rank
-	hosts       map[model.Agent]*runner
-	barriers    map[machine.Venue]*Barrier
-	kernelNames []model.Agent
-	loaded      map[*machine.Function]bool
-	held        held
+	threads        []*runner
+	ready          []*runner
+	window         window
+	turns, running int
+	ranks          []rank
+	hosts          map[model.Agent]*runner
+	barriers       map[machine.Venue]*Barrier
+	kernelNames    []model.Agent
+	loaded         map[*machine.Function]bool
+	held           held
 	// bars has, by machine.Mbarrier.ID, what each has been since it was last invalidated.
 	bars []*Mbarrier
 
-	buffers   []ranges.Map[history] // by machine.Copy.ID
+	buffers   []ranges.Tree[history] // by machine.Copy.ID
+	listings  []listing
 	reads     List[bufferRead]
 	addGroups int32
+	// These have the newest chain of each line and group, and the newest channel of each line and destination.
+	chains   map[lineKey]*Chain
+	channels map[lineKey]*Channel
 
 	readProbes, writeProbes probeLists
 
 	// These are kept to be reused.
-	op     machine.Op
-	data   machine.Data
-	polled []*Cell
+	data, short machine.Data
+	polled      []*Cell
 }
 
 // Record runs the program.
@@ -122,9 +133,10 @@ func Record(ctx context.Context, program *machine.Program, plan Plan) *Run {
 	r := &recorder{
 		Run: &Run{
 			Program: program, Exact: plan.Exact, Choices: plan.Choices, Channels: make([][]*Channel, pes), Toward: make([]map[int32][]*Channel, pes),
-			Stores: map[Route][]Time{}, Storers: map[Route][]int32{},
+			replayed: map[int32]replayed{},
 		},
 		plan: plan, ranks: make([]rank, pes), hosts: map[model.Agent]*runner{}, barriers: map[machine.Venue]*Barrier{},
+		chains: map[lineKey]*Chain{}, channels: map[lineKey]*Channel{},
 		loaded: map[*machine.Function]bool{}, held: held{step: plan.Hold, until: slices.Clone(plan.Until)}, readProbes: probeLists{}, writeProbes: probeLists{},
 	}
 	if plan.MaxEvents <= 0 || plan.MaxEvents > mostEvents {
@@ -147,27 +159,6 @@ func Record(ctx context.Context, program *machine.Program, plan Plan) *Run {
 		}
 	}
 	return r.Run
-}
-
-// takeTurns runs the threads in lockstep, and reports whether it went on until none could move.
-func (r *recorder) takeTurns(ctx context.Context) bool {
-	var round []*runner
-	for turns := 0; len(r.ready) > 0 || r.release(); {
-		round, r.ready = r.ready, round[:0]
-		for _, t := range round {
-			events := int64(r.Events.Last())
-			if turns++; turns%64 == 0 {
-				if r.Stopped = ctx.Err() != nil; r.plan.Progress != nil {
-					r.plan.Progress(events)
-				}
-			}
-			if r.Stopped = r.Stopped || events > r.plan.MaxEvents; r.Stopped || r.Refusal != nil || r.over() {
-				return false
-			}
-			r.turn(t)
-		}
-	}
-	return r.Refusal == nil
 }
 
 // addThread adds a thread that continues a line, or with nil founds one.
@@ -225,65 +216,45 @@ func (r *recorder) failAt(time Time) {
 // because records what the last event depends on.
 func (r *recorder) because(earlier ...Time) {
 	for _, time := range earlier {
-		if time != 0 {
+		if time != 0 && !r.plan.Rehearsal {
 			r.causes.add(cause{r.Events.Last(), time})
 		}
 	}
 }
 
 func (r *recorder) log(t *runner, kind Kind, op *machine.Op) *Event {
-	previous := t.last
-	t.last = r.Events.add(Event{State: t.state, Thread: t.index, Kind: kind, Family: op.Family, Via: op.Via, Among: op.Among})
-	r.because(previous)
+	event := Event{Thread: t.index, previous: t.own, Kind: kind, Family: op.Family, Via: op.Via, Among: op.Among}
+	if kind != Operation && !r.plan.Rehearsal || r.keepsState(t, op) {
+		event.kept = r.states.add(t.state)
+	}
+	if r.Events.add(event); t.last != t.own {
+		r.because(t.last)
+	}
+	t.last, t.own = r.Events.Last(), r.Events.Last()
 	return r.Events.At(t.last)
 }
 
-// A thread that has made longStreak accesses and issues in a row takes up to longestTurn of them at once, which is kinder
-// to the caches.
-const (
-	longStreak  = 8
-	longestTurn = 256
-)
-
-func (r *recorder) turn(t *runner) {
-	for left := longestTurn; r.advance(t); left-- {
-		if e := r.Events.At(t.last); e.Family != ops.Async && (e.Family != ops.Access || e.Via != ops.Direct) {
-			t.streak = 0
-		}
-		if t.streak++; left == 0 || t.streak <= longStreak || r.over() {
-			r.wake(t)
-			return
-		}
-	}
-}
-
-// advance takes a thread through its loads and one other operation, and reports whether it can go on.
-func (r *recorder) advance(t *runner) bool {
-	op := &r.op
-	*op = t.state.Op()
+// turn takes a thread through its loads and one other operation. op is the first of them.
+func (r *recorder) turn(t *runner, op *machine.Op) {
 	if r.Polls(t.state, op) && (r.holdsThread(t, op, r.plan.HoldLoads) || !r.poll(t, op)) || r.holdsThread(t, op, true) || r.waitsOnHost(t, op) || op.Act != 0 && r.waitsOnDevice(t, op) {
-		return false
+		return
 	}
 	r.watchForLoop(t)
 	r.log(t, Operation, op)
 	r.reached(Landmark{Thread: t.Name, Ordinal: t.operations})
 	t.operations++
-	time := t.last
 	if r.Program.HasShared && !r.visit(t, op) {
-		return false
+		return
 	}
 	result, goesOn := r.operate(t, op)
-	if event := r.Events.At(time); event.List { // a meeting has given the result
-		return goesOn
-	} else if result.Values != nil {
-		event.Result, event.List, r.Lists = int64(len(r.Lists)), true, append(r.Lists, result.Values)
-	} else {
-		event.Result = result.Value
+	if event := r.Events.At(t.own); event.form == oneNumber { // or else a meeting has given the result
+		r.noteResult(event, result)
 	}
-	if goesOn {
-		t.state = t.state.Next(result)
+	if goesOn && t.state.Whole(op) {
+		r.resume(t, owesNextOfWhole, result)
+	} else if goesOn {
+		r.resume(t, owesNext, result)
 	}
-	return goesOn
 }
 
 // poll makes loads until op is something else. If they go round in a circle, it puts the thread to sleep.
@@ -299,14 +270,14 @@ func (r *recorder) poll(t *runner, op *machine.Op) (passed bool) {
 		if _, writes := op.Apply(c.value); writes {
 			break
 		}
-		t.streak = 0
 		next := t.state
 		if !op.Waits || op.Satisfied(c.value) {
 			next = next.Next(protocol.Result{Value: c.value})
 		}
 		moved := next != t.state
 		if moved {
-			r.log(t, Load, op).Ref = c.Number
+			load := r.log(t, Load, op)
+			load.Ref, load.Result, t.toKeep = c.Number, c.value, keptAfterLoad
 			r.because(c.last)
 			t.state = next
 		}

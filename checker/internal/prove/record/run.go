@@ -38,20 +38,22 @@ const (
 
 // Event is one thing that happened.
 type Event struct {
-	// State is where the thread stood, for an Operation or a Load.
-	State machine.Thread
-	// Result is what the operation returned, or for read_all an index into Run.Lists.
+	// Result is what an Operation or a Load returned, if that is one number. Run.ResultOf gives any result.
 	Result int64
 	// Thread made the step or issued the transfer. For a kernel's events it is the kernel's own.
 	Thread int32
 	Ref    int32
-	Kind   Kind
+	// previous is the step before it of the same thread or transfer. kept numbers its state in Run.states, if that is kept.
+	previous Time
+	kept     int32
+	form     resultForm
+	Kind     Kind
 	// These are the traits of an Operation or a Load that most events are told apart by.
 	Family ops.Family
 	Via    ops.Via
 	Among  ops.Group
-	// List says that Result is an index, and Stores that an Access wrote.
-	List, Stores bool
+	// Stores says that an Access wrote.
+	Stores bool
 	// Visits says that the operation names another block's shared memory.
 	Visits bool
 	// Reading tells the reads apart that have rules of their own.
@@ -156,26 +158,30 @@ type Channel struct {
 	// Crosses is true if its puts come from another node, as P2 means it.
 	Crosses   bool
 	Transfers []*Transfer
+
+	// sibling is an older channel of the same line to the same rank.
+	sibling *Channel
 }
 
 // Conflict is two accesses to a buffer of which the later must know the earlier (B1, B2).
 type Conflict struct {
 	Earlier, Later Time
-	// Stored says that the earlier one is a thread's store, and Sent lists the puts that sent the cells in question (P1).
-	Sent   *Sending
+	// Copy is the ID of the buffer's machine.Copy, where Proxy is set.
+	Copy int32
+	// Stored says that the earlier one is a thread's store, and Sent numbers the last put that sent the cells in question (P1).
+	Sent   int32
 	Stored bool
 	// OrderOnly says that the two cannot race, so it is enough that the earlier one has happened: it is a probe, or the
 	// buffer is silent.
 	OrderOnly bool
-	// Proxy says that the later one must also know the earlier to be fenced (Y1), and In is their shared memory, if any.
+	// Proxy says that the later one must also know the earlier to be fenced (Y1).
 	Proxy bool
-	In    *machine.SharedMemory
 }
 
-// Sending is a list of puts, newest first.
+// Sending is an entry of a list of puts, newest first.
 type Sending struct {
 	By    *Transfer
-	Older *Sending
+	Older int32
 }
 
 // Refusal is something that the argument does not cover.
@@ -192,6 +198,7 @@ type Run struct {
 	Threads []*Thread
 	// Conflicts are in the order of their later accesses.
 	Conflicts List[Conflict]
+	Sendings  List[Sending]
 
 	// Chains counts the chains of writes, whose IDs are dense.
 	Chains    int32
@@ -202,13 +209,9 @@ type Run struct {
 	Mbarriers []*Mbarrier
 	Kernels   []*Kernel
 	Awaited   [][]*Kernel
-	Lists     [][]int64
 	// Channels lists each rank's channels, and Toward the same by their destination.
 	Channels [][]*Channel
 	Toward   []map[int32][]*Channel
-	// Stores lists a line's stores by the rank that holds them, and Storers the founders with such a list.
-	Stores  map[Route][]Time
-	Storers map[Route][]int32
 	// FinalReads lists the loads of flags that the protocol's Finish made.
 	FinalReads  []FinalRead
 	FinalWrites []FinalWrite
@@ -235,6 +238,11 @@ type Run struct {
 
 	causes   List[cause]
 	contexts []string
+	states   List[machine.Thread]
+	lists    [][]int64
+	replayed map[int32]replayed // by thread
+	stores   List[store]
+	storers  map[Route][]*Storer
 }
 
 // Context numbers an OpenSHMEM context. The default one is 0.
@@ -250,9 +258,6 @@ func (r *Run) ContextOf(op *machine.Op) Context {
 	}
 	return Context(1 + slices.Index(r.contexts, op.Context))
 }
-
-// Route leads from a rank, or for Run.Stores from a line's founder, to a rank.
-type Route struct{ From, To int32 }
 
 // FinalRead is a load by the protocol's Finish.
 type FinalRead struct {
@@ -273,12 +278,4 @@ func (r *Run) TransferAt(time Time) *Transfer {
 	default:
 		return nil
 	}
-}
-
-// StateAt returns the state of the thread that is behind an event: its own, or a transfer's issuer's.
-func (r *Run) StateAt(time Time) machine.Thread {
-	if x := r.TransferAt(time); x != nil {
-		time = x.Issue
-	}
-	return r.Events.At(time).State
 }

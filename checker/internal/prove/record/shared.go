@@ -1,9 +1,8 @@
 package record
 
 import (
-	"slices"
-
 	"github.com/fencepost/fencepost/checker/internal/machine"
+	"github.com/fencepost/fencepost/internal/ranges"
 )
 
 // visit notes the last event's use of other blocks' shared memory, and reports whether the thread goes on (S4, S5).
@@ -40,11 +39,18 @@ func (r *recorder) readsGarbage(op *machine.Op) bool {
 	if op.Read.Len == 0 || !op.Read.Copy.Garbage() {
 		return false
 	}
+	unwritten := false
 	for span := range op.ReadParts {
-		first, last := r.carve(span)
-		if slices.ContainsFunc(r.buffers[span.Copy.ID][first:last], func(g segment) bool { return g.Value.write == 0 }) {
-			return true
+		r.segments(span, func(g *history, _, _ int64) { unwritten = unwritten || g.write == 0 })
+	}
+	return unwritten
+}
+
+// freeShared lets go of the buffers of a thread's block, which has returned. A step that is held back may still read them.
+func (r *recorder) freeShared(t *runner) {
+	if in := t.state.Place().Shared; in != nil && r.plan.Hold == nil {
+		for of := range in.Copies {
+			*r.buffer(of) = ranges.Tree[history]{}
 		}
 	}
-	return false
 }

@@ -24,8 +24,8 @@ func (r *Run) Landmark(time Time) Landmark {
 		mark.Ordinal, mark.Transfer = x.Ordinal, true
 		return mark
 	}
-	for earlier := Time(1); earlier < time; earlier++ {
-		if e := r.Events.At(earlier); e.Kind == Operation && e.Thread == thread {
+	for earlier := r.Events.At(time).previous; earlier != 0; earlier = r.Events.At(earlier).previous {
+		if r.Events.At(earlier).Kind == Operation {
 			mark.Ordinal++
 		}
 	}
@@ -117,9 +117,14 @@ func (r *Run) Schedule(targets ...Time) []model.Step {
 	for _, time := range targets {
 		needed[time] = true
 	}
-	for i := r.causes.Last(); i > 0; i-- {
-		c := r.causes.At(i)
-		needed[c.earlier] = needed[c.earlier] || needed[c.event]
+	for time, i := r.Events.Last(), r.causes.Last(); time > 0; time-- {
+		for ; i > 0 && r.causes.At(i).event == time; i-- {
+			earlier := r.causes.At(i).earlier
+			needed[earlier] = needed[earlier] || needed[time]
+		}
+		if needed[time] {
+			needed[r.Events.At(time).previous] = true
+		}
 	}
 	var steps []model.Step
 	for time := Time(1); time <= r.Events.Last(); time++ {

@@ -6,7 +6,6 @@ import (
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/model"
 	"github.com/fencepost/fencepost/internal/ops"
-	"github.com/fencepost/fencepost/protocol"
 )
 
 // Block is one block of a kernel.
@@ -77,9 +76,9 @@ func (r *recorder) giveContributions(b *Barrier) {
 	list := make([]int64, 0, 2*len(b.contributions))
 	for _, c := range b.contributions {
 		arrival := r.Events.At(c.arrival)
-		list, arrival.Result, arrival.List = append(list, int64(c.thread), c.value), int64(len(r.Lists)), true
+		list, arrival.Result, arrival.form = append(list, int64(c.thread), c.value), int64(len(r.lists)), inLists
 	}
-	r.Lists, b.contributions = append(r.Lists, list), nil
+	r.lists, b.contributions = append(r.lists, list), nil
 }
 
 // joinWarpgroup hands a thread's reads to a meeting. If the same threads make up each passage, the n-th arrival of each
@@ -119,12 +118,8 @@ func (r *recorder) pass(b *Barrier, within *Block) {
 	}
 	for _, i := range b.Waiters {
 		t := r.threads[i]
-		var result protocol.Result
-		if arrival := r.Events.At(t.last); arrival.List {
-			result.Values = r.Lists[arrival.Result]
-		}
-		t.last, t.state = b.Passed, t.state.Next(result)
-		r.wake(t)
+		t.last = b.Passed
+		r.resume(t, owesNext, r.ResultOf(r.Events.At(t.own)))
 	}
 }
 
@@ -145,6 +140,7 @@ func (r *recorder) leave(t *runner) {
 			r.endWarpMeeting(t, at)
 		}
 		if r.leaveCluster(t); t.block.running == 0 {
+			r.freeShared(t)
 			k.places, k.freed = k.places+1, append(k.freed, t.block.returns...)
 			r.admit(k)
 		}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/internal/ops"
-	"github.com/fencepost/fencepost/protocol"
 )
 
 // flight is a transfer that has yet to land.
@@ -15,13 +14,6 @@ type flight struct {
 	issuer *runner
 	op     *machine.Op
 	data   machine.Data
-}
-
-type channelKey struct {
-	to                int32
-	qp                protocol.Optional
-	context           Context
-	gets, overtakable bool
 }
 
 // issue starts a transfer, as the last event, and lands it unless the plan holds it back.
@@ -47,22 +39,22 @@ func (r *recorder) issue(t *runner, op *machine.Op) {
 }
 
 func (r *recorder) channelOf(t *runner, op *machine.Op) *Channel {
-	key, from := channelKey{op.PE, op.QP, r.ContextOf(op), op.IsPostedGet(), op.Overtakable}, t.Name.PE
-	if channel := t.channels[key]; channel != nil {
-		return channel
-	}
-	if t.channels == nil {
-		t.channels = map[channelKey]*Channel{}
+	key, context, from := lineKey{t.founder, op.PE}, r.ContextOf(op), t.Name.PE
+	newest := r.channels[key]
+	for c := newest; c != nil; c = c.sibling {
+		if c.QP == op.QP && c.Context == context && c.Gets == op.IsPostedGet() && c.Overtakable == op.Overtakable {
+			return c
+		}
 	}
 	if r.Toward[from] == nil {
 		r.Toward[from] = map[int32][]*Channel{}
 	}
 	channel := &Channel{
-		Thread: t.founder, To: key.to, QP: key.qp, Context: key.context, Gets: key.gets, Overtakable: key.overtakable,
-		Crosses: r.Program.Crosses(op, from),
+		Thread: t.founder, To: op.PE, QP: op.QP, Context: context, Gets: op.IsPostedGet(), Overtakable: op.Overtakable,
+		Crosses: r.Program.Crosses(op, from), sibling: newest,
 	}
-	t.channels[key], r.Channels[from] = channel, append(r.Channels[from], channel)
-	r.Toward[from][key.to] = append(r.Toward[from][key.to], channel)
+	r.channels[key], r.Channels[from] = channel, append(r.Channels[from], channel)
+	r.Toward[from][op.PE] = append(r.Toward[from][op.PE], channel)
 	return channel
 }
 
@@ -74,9 +66,7 @@ func (r *recorder) land(f flight) {
 	}
 	op, last := f.op, f.Issue
 	step := func(kind Kind) {
-		time := r.Events.add(Event{Kind: kind, Thread: f.issuer.index, Ref: f.index})
-		r.because(last)
-		last = time
+		last = r.Events.add(Event{Kind: kind, Thread: f.issuer.index, Ref: f.index, previous: last})
 	}
 	if op.Read.Len > 0 && op.Late {
 		step(SourceRead)

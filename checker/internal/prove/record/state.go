@@ -1,0 +1,102 @@
+package record
+
+import (
+	"slices"
+
+	"github.com/fencepost/fencepost/checker/internal/machine"
+	"github.com/fencepost/fencepost/internal/ops"
+	"github.com/fencepost/fencepost/protocol"
+)
+
+// A run keeps the local state of only those events that a pass is likely to ask about. Any other state is had by running
+// the thread on from an earlier one, with the recorded results.
+
+// resultForm says how an Event holds its result.
+type resultForm uint8
+
+const (
+	oneNumber resultForm = iota // Result
+	inLists                     // Result is an index into Run.lists
+	repeated                    // Ref times Result
+)
+
+// keptAfterLoad is how many states are kept after a read of flags, which may leave a pass with several to compare.
+const keptAfterLoad = 8
+
+// keepsState reports whether the state of a thread's next event is worth its memory.
+func (r *recorder) keepsState(t *runner, op *machine.Op) bool {
+	if op.Reads && r.Looks(op) {
+		t.toKeep = keptAfterLoad
+	} else if t.toKeep > 0 {
+		t.toKeep--
+	}
+	plain := op.Family == ops.Access && op.Via == ops.Direct || op.Family == ops.Async || op.Family == ops.Meeting || op.Family == ops.Exit
+	return !r.plan.Rehearsal && (!plain || t.toKeep > 0) || t.Kernel == nil && t.own == 0 || op.Duty == ops.StartsKernel
+}
+
+// noteResult records what an operation has returned.
+func (r *recorder) noteResult(e *Event, result protocol.Result) {
+	values := result.Values
+	switch {
+	case values == nil || r.plan.Rehearsal:
+		e.Result = result.Value
+	case len(values) > 0 && e.Family == ops.Access && len(r.data) == 1:
+		e.form, e.Result, e.Ref = repeated, values[0], int32(len(values))
+	default:
+		e.form, e.Result, r.lists = inLists, int64(len(r.lists)), append(r.lists, values)
+	}
+}
+
+// ResultOf returns what an Operation or a Load gave its thread.
+func (r *Run) ResultOf(e *Event) protocol.Result {
+	switch e.form {
+	case inLists:
+		return protocol.Result{Values: r.lists[e.Result]}
+	case repeated:
+		return protocol.Result{Values: slices.Repeat([]int64{e.Result}, int(e.Ref))}
+	case oneNumber:
+	}
+	return protocol.Result{Value: e.Result}
+}
+
+// replayed is the last state of a thread that StateAt has worked out.
+type replayed struct {
+	time  Time
+	state machine.Thread
+}
+
+// StateAt returns the state of the thread that is behind an event: its own, or a transfer's issuer's. It may have to run
+// the thread again, but only from the last event of it that was asked about. It is not safe for concurrent use.
+func (r *Run) StateAt(time Time) machine.Thread {
+	if x := r.TransferAt(time); x != nil {
+		time = x.Issue
+	}
+	e := r.Events.At(time)
+	if e.kept != 0 {
+		return *r.states.At(e.kept)
+	}
+	if e.Kind != Operation && e.Kind != Load {
+		return machine.Thread{}
+	}
+	var since []*Event
+	known, from := r.replayed[e.Thread], time
+	for ; from != known.time && e.kept == 0 && e.previous != 0; from, e = e.previous, r.Events.At(e.previous) {
+		since = append(since, r.Events.At(e.previous))
+	}
+	state := known.state
+	if t := r.Threads[e.Thread]; e.kept != 0 {
+		state = *r.states.At(e.kept)
+	} else if from != known.time {
+		state = t.firstState()
+	}
+	for _, step := range slices.Backward(since) {
+		state = state.Next(r.ResultOf(step))
+	}
+	r.replayed[e.Thread] = replayed{time, state}
+	return state
+}
+
+// firstState is for a kernel's thread.
+func (t *Thread) firstState() machine.Thread {
+	return t.Kernel.Launch.Thread(int(t.Name.Block), int(t.Name.Thread))
+}
