@@ -64,6 +64,8 @@ const (
 	Drain
 	// InvariantRead is a read that goes by what its thread knew at its start (X5).
 	InvariantRead
+	// CountsReturns is a meeting in a warp, or the cluster's barrier. Each asks which threads have returned.
+	CountsReturns
 	// strange is an operation that the reductions have not been told of.
 	strange
 )
@@ -148,7 +150,7 @@ func usesOf(op *machine.Op) Uses {
 	case ops.Exit, ops.Choice, ops.ProxyFence:
 		return 0
 	case ops.Failure, ops.Meeting:
-		return when(op.Among != ops.WholeBlock, Stalls)
+		return when(op.Among != ops.WholeBlock, Stalls) | when(op.Among == ops.Warp, CountsReturns)
 	case ops.Access, ops.Async:
 		return remote | when(op.Invariant, InvariantRead)
 	case ops.Word:
@@ -172,7 +174,7 @@ func usesOf(op *machine.Op) Uses {
 	case ops.Mbarrier:
 		return Stalls | when(op.Act == ops.Arrives, WeakWrite) | when(op.Act == ops.Watches, Watch)
 	case ops.ClusterBarrier:
-		return Stalls | when(op.Act == ops.Arrives, WeakWrite)
+		return Stalls | CountsReturns | when(op.Act == ops.Arrives, WeakWrite)
 	case ops.Copying:
 		return Stalls | when(op.Act == ops.Drains, Drain)
 	}

@@ -20,6 +20,7 @@ import (
 type Graph struct {
 	Traits
 	Points []*Point
+	Parts  []*Part
 	// Finisher is the footprint of the protocol's Finish; it is empty where there is none.
 	Finisher *Footprint
 
@@ -38,6 +39,9 @@ type Graph struct {
 	// byPlace and anywhere stand in for the footprints of nodes that the snapshot lacks.
 	byPlace  map[*machine.Place]*Footprint
 	anywhere *Footprint
+	// users has the first point that uses each resource, and partAt the first part that runs in each place.
+	users  map[resource]*Point
+	partAt map[*machine.Place]*Part
 	// relaunches is true if a cycle starts threads.
 	relaunches bool
 	// mostSteps bounds the steps of an execution that are in no cycle.
@@ -63,6 +67,7 @@ type Point struct {
 	Postponing Postponing
 	// Await is set if the point is one of its loads.
 	Await *Await
+	Part  *Part
 
 	graph *Graph
 	// mostSteps bounds the steps in no cycle that the thread, and those that it starts, may yet take.
@@ -120,6 +125,7 @@ func Snapshot(program *machine.Program) *Graph {
 	}
 	g.findPostponing()
 	g.findBarriers()
+	g.findParts()
 	if finisher != nil {
 		g.Finisher = finisher.Footprint
 	}

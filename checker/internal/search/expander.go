@@ -3,6 +3,7 @@ package search
 import (
 	"slices"
 
+	"github.com/fencepost/fencepost/checker/internal/future"
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/model"
 	"github.com/fencepost/fencepost/internal/ops"
@@ -27,6 +28,8 @@ type expander struct {
 	// written, which has the bits of the cells written since, says otherwise.
 	shut    []uint64
 	written uint64
+	// moved is the part that has moved since state, if no other can have become free to access flags.
+	moved *future.Part
 	// watch, if set, sees each move just before it is taken.
 	watch func(*model.State, model.Move)
 	steps int64
@@ -176,6 +179,9 @@ func (x *expander) maySpin(a *actorMoves) bool {
 func (x *expander) successor(a *actorMoves, m model.Move, key []byte) []byte {
 	x.next.CopyFrom(x.state)
 	x.written, x.reducer.others.valid = 0, false
+	if x.moved = x.rules.partOf(x.state, a.actor); x.moved != nil && x.moved.Starts {
+		x.moved = nil
+	}
 	x.take(a, m)
 	return x.settle(key)
 }
@@ -233,10 +239,19 @@ func (x *expander) staysShut(thread int32) bool {
 	return int(thread) < len(x.shut) && x.shut[thread] != 0 && x.shut[thread]&x.written == 0
 }
 
+// isUnaffected reports whether a thread of another part is still at an access to flags. That was not free in the last state.
+func (x *expander) isUnaffected(thread model.Actor) bool {
+	if x.moved == nil || int(thread.Index) >= len(x.shut) {
+		return false
+	}
+	node := x.next.Node(thread)
+	return isWord(&node.Op) && node == x.state.Node(thread) && x.rules.graph.PartOf(node) != x.moved
+}
+
 // takeFree takes an actor's move if it is free, and returns what that counts for in a chain.
 func (x *expander) takeFree(a model.Actor) int {
 	s := x.next
-	if !s.Live(a) || a.Kind == model.ThreadAgent && x.staysShut(a.Index) {
+	if !s.Live(a) || a.Kind == model.ThreadAgent && (x.staysShut(a.Index) || x.isUnaffected(a)) {
 		return 0
 	}
 	described := &x.candidate

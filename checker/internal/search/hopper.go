@@ -198,7 +198,7 @@ func (r *reach) mayGather(at *arrival) bool {
 // leaveBlock counts a walker's return in its block.
 func (r *reach) leaveBlock(at *arrival) {
 	block := r.walkers[at.walker].block
-	if r.graph.Uses&future.Stalls != 0 {
+	if r.graph.Uses&future.CountsReturns != 0 {
 		r.markThread(at, gateKey{kind: threadReturn})
 	}
 	if !slices.Contains(r.frozen.hosts, block) {

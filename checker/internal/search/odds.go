@@ -12,8 +12,15 @@ const (
 // score is the work of the walks so far, less their rewards.
 type score struct{ tries, debt int64 }
 
-// tally holds a score for sets of several actors, then one for transfers and blocks, then one for each point.
+// tally holds these scores, and then one for each point.
 type tally []score
+
+const (
+	severalActors = iota
+	wholeParts
+	transfersAndBlocks
+	firstPoint
+)
 
 // odds is one worker's view of the tally. It reads only past batches, so that workers cannot sway each other.
 type odds struct {
@@ -25,14 +32,12 @@ type odds struct {
 	refunds bool
 }
 
-func scoreIndex(a *actorMoves) int32 {
-	switch {
-	case a == nil:
-		return 0
-	case a.point == nil:
-		return 1
+// scoreOf returns the place in the tally of an actor that goes alone.
+func scoreOf(a *actorMoves) int32 {
+	if a.point == nil {
+		return transfersAndBlocks
 	}
-	return 2 + a.point.Index
+	return firstPoint + a.point.Index
 }
 
 func (t *tally) at(i int32) *score {
@@ -42,17 +47,15 @@ func (t *tally) at(i int32) *score {
 	return &(*t)[i]
 }
 
-func (o *odds) worthTrying(a *actorMoves) bool {
-	i := scoreIndex(a)
-	if i == 1 || int(i) >= len(*o.past) || (*o.past)[i].debt < fairTrial {
+func (o *odds) worthTrying(i int32) bool {
+	if i == transfersAndBlocks || int(i) >= len(*o.past) || (*o.past)[i].debt < fairTrial {
 		return true
 	}
 	o.skipped++
 	return false
 }
 
-func (o *odds) record(a *actorMoves, work int, won bool) {
-	i := scoreIndex(a)
+func (o *odds) record(i int32, work int, won bool) {
 	s := o.recent.at(i)
 	if s.tries++; s.tries == 1 {
 		o.touched = append(o.touched, i)
@@ -63,6 +66,14 @@ func (o *odds) record(a *actorMoves, work int, won bool) {
 			s.debt -= int64(work)
 		}
 	}
+}
+
+// recordParts charges nothing for a success, which saves far more than a state.
+func (o *odds) recordParts(work int, won bool) {
+	if won {
+		work = 0
+	}
+	o.record(wholeParts, work, won)
 }
 
 // report adds a batch's scores to the tally, and returns how many walks it did without.

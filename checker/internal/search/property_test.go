@@ -2,8 +2,10 @@ package search_test
 
 import (
 	"context"
+	"flag"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -99,7 +101,8 @@ func compare(t enginetest.Failer, source string, states int64) (finished bool) {
 	return finished
 }
 
-func TestSearchAgreesWithNaive(t *testing.T) {
+// compareDrawn compares the engines on drawn specs, most of which naive must finish within so many states.
+func compareDrawn(t *testing.T, draw func(*rapid.T) string, states int64) {
 	drawn, exhausted := 0, 0
 	defer func() {
 		if t.Logf("naive finished %d of %d specs", exhausted, drawn); exhausted < drawn/2 {
@@ -108,10 +111,30 @@ func TestSearchAgreesWithNaive(t *testing.T) {
 	}()
 	rapid.Check(t, func(t *rapid.T) {
 		drawn++
-		if compare(t, generate.Spec(t), naiveStates) {
+		if compare(t, draw(t), states) {
 			exhausted++
 		}
 	})
+}
+
+// checkFewer divides the number of rapid's checks, for a test whose specs are larger than the others'.
+func checkFewer(t *testing.T, divisor int) {
+	checks := flag.Lookup("rapid.checks").Value
+	all, err := strconv.Atoi(checks.String())
+	if err == nil {
+		err = checks.Set(strconv.Itoa(max(1, all/divisor)))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = checks.Set(strconv.Itoa(all)) })
+}
+
+func TestSearchAgreesWithNaive(t *testing.T) { compareDrawn(t, generate.Spec, naiveStates) }
+
+func TestSearchAgreesWithNaiveOnParts(t *testing.T) {
+	checkFewer(t, 4)
+	compareDrawn(t, generate.Parts, 3*naiveStates)
 }
 
 func TestSearchAgreesWithNaiveOnLongSpins(t *testing.T) {

@@ -15,7 +15,8 @@ type reach struct {
 	s      *model.State
 	frozen *frozenSet
 
-	walkers []walker
+	bystanders bystanders
+	walkers    []walker
 	// queue holds the operations reached and not yet looked at, from head on, and waiting those not yet got past.
 	queue, waiting []arrival
 	head           int
@@ -82,6 +83,7 @@ func (r *reach) interferes(s *model.State, actors []actorMoves, frozen *frozenSe
 	r.supplies.reset()
 	r.gates.reset()
 	r.bars = r.bars[:0]
+	r.bystanders.find(actors, frozen)
 	for i := range actors {
 		if a := &actors[i]; !a.frozen {
 			r.enter(a, int32(i))
@@ -141,6 +143,10 @@ func (r *reach) enter(a *actorMoves, index int32) {
 	case model.BlockAgent:
 		at.kind = atStart
 	default:
+		if r.bystanders.has(a.point) {
+			r.visit(at.walker, a.point, root)
+			return
+		}
 		if a.trail != nil {
 			r.walkers[at.walker].ahead = true
 			r.visit(at.walker, r.graph.Point(a.trail.Origin()), root)
@@ -160,8 +166,11 @@ func (r *reach) enter(a *actorMoves, index int32) {
 
 // visit brings a walker to a point. Where the graph ends, so does the walk: see package future.
 func (r *reach) visit(walker int32, point *future.Point, root int32) {
-	if point != nil && r.visits.add(point.Index, walker) {
-		r.queue = append(r.queue, arrival{walker: walker, point: point, root: root})
+	at := arrival{walker: walker, point: point, root: root}
+	if r.bystanders.has(point) {
+		r.countReturn(&at)
+	} else if point != nil && r.visits.add(point.Index, walker) {
+		r.queue = append(r.queue, at)
 	}
 }
 

@@ -44,15 +44,28 @@ func gateOf(kind gateKind, index int32) gateKey {
 }
 
 type gates struct {
-	list    []gate
+	list []gate
+	// older finds all but the newest gatesToScan.
+	older   map[gateKey]int
 	changes int
 }
 
-func (g *gates) reset() { g.list = g.list[:0] }
+const gatesToScan = 8
+
+func (g *gates) reset() {
+	if g.list = g.list[:0]; len(g.older) > 0 {
+		clear(g.older)
+	}
+}
 
 func (g *gates) find(key gateKey) int {
-	for i := range g.list {
-		if g.list[i].gateKey == key {
+	for i := len(g.list) - 1; i >= max(0, len(g.list)-gatesToScan); i-- {
+		if other := &g.list[i].gateKey; other.kind == key.kind && *other == key {
+			return i
+		}
+	}
+	if len(g.list) > gatesToScan {
+		if i, found := g.older[key]; found {
 			return i
 		}
 	}
@@ -63,6 +76,12 @@ func (g *gates) find(key gateKey) int {
 func (g *gates) get(key gateKey, needs int64) int {
 	if i := g.find(key); i != nobody {
 		return i
+	}
+	if old := len(g.list) - gatesToScan; old >= 0 {
+		if g.older == nil {
+			g.older = map[gateKey]int{}
+		}
+		g.older[g.list[old].gateKey] = old
 	}
 	g.list = append(g.list, gate{key, needs, nobody})
 	return len(g.list) - 1

@@ -12,6 +12,7 @@ type actorMoves struct {
 	actor model.Actor
 	// point is where a thread stands, if the graph has it.
 	point *future.Point
+	part  *future.Part
 	// trail is set if a thread has postponed an access. It is then never frozen.
 	trail  *machine.Trail
 	moves  []model.Move
@@ -44,7 +45,7 @@ func newReducer(r *rules) *reducer {
 func (d *reducer) choose(s *model.State, actors []actorMoves) []int32 {
 	enabled, all := 0, 0
 	for i := range actors {
-		actors[i].blames, actors[i].writes = nobody, written(s, &actors[i])
+		actors[i].writes, actors[i].part = written(s, &actors[i]), d.rules.partOf(s, actors[i].actor)
 		all += len(actors[i].moves)
 		enabled += min(1, len(actors[i].moves))
 	}
@@ -52,33 +53,53 @@ func (d *reducer) choose(s *model.State, actors []actorMoves) []int32 {
 		return nil
 	}
 	d.best = d.best[:0]
-	fewest := all
-	for i := range actors {
-		a := &actors[i]
-		if len(a.moves) >= fewest || !d.rules.mayLead(s, a) || s.Program().Interrupted() {
-			continue
-		}
-		if a.blames = d.rival(s, actors, a); a.blames != nobody || !d.odds.worthTrying(a) {
-			continue
-		}
-		d.frozen.reset()
-		d.freeze(s, a)
-		culprit, conflict := d.interferes(s, actors)
-		d.odds.record(a, d.reach.takeWork(), !conflict)
-		if a.frozen = false; conflict {
-			a.blames = culprit
-		} else if d.best, fewest = append(d.best[:0], int32(i)), len(a.moves); fewest == 1 {
-			return d.best
+	if part, moves := d.firstPart(s, actors); part != nil && moves < all && d.odds.worthTrying(wholeParts) {
+		d.chooseAmong(s, actors, part, moves)
+		if len(d.best) == 0 {
+			d.chooseParts(s, actors, part, all)
+			d.odds.recordParts(d.reach.takeWork(), len(d.best) > 0)
 		}
 	}
-	if enabled > 2 && fewest > 2 && d.odds.worthTrying(nil) {
-		won := d.chooseSeveral(s, actors, fewest) < fewest
-		d.odds.record(nil, d.reach.takeWork(), won)
+	if len(d.best) == 0 {
+		d.chooseAmong(s, actors, nil, all)
 	}
 	if len(d.best) == 0 {
 		return nil
 	}
 	return d.best
+}
+
+// chooseAmong looks for a set with fewer than so many moves, and leaves it in d.best. Its leader is of the part, if one is given.
+func (d *reducer) chooseAmong(s *model.State, actors []actorMoves, part *future.Part, fewest int) {
+	enabled := 0
+	for i := range actors {
+		actors[i].blames = nobody
+		if part == nil || actors[i].part == part {
+			enabled += min(1, len(actors[i].moves))
+		}
+	}
+	for i := range actors {
+		a := &actors[i]
+		if part != nil && a.part != part || len(a.moves) >= fewest || !d.rules.mayLead(s, a) || s.Program().Interrupted() {
+			continue
+		}
+		if a.blames = d.rival(s, actors, a); a.blames != nobody || !d.odds.worthTrying(scoreOf(a)) {
+			continue
+		}
+		d.frozen.reset()
+		d.freeze(s, a)
+		culprit, conflict := d.interferes(s, actors)
+		d.odds.record(scoreOf(a), d.reach.takeWork(), !conflict)
+		if a.frozen = false; conflict {
+			a.blames = culprit
+		} else if d.best, fewest = append(d.best[:0], int32(i)), len(a.moves); fewest == 1 {
+			return
+		}
+	}
+	if enabled > 2 && fewest > 2 && d.odds.worthTrying(severalActors) {
+		won := d.chooseSeveral(s, actors, fewest) < fewest
+		d.odds.record(severalActors, d.reach.takeWork(), won)
+	}
 }
 
 func (d *reducer) freeze(s *model.State, a *actorMoves) {
