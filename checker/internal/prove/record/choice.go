@@ -47,12 +47,17 @@ func LineOf(at machine.Thread) protocol.Frame {
 
 // ChoosesFreely reports whether a thread's operation is a free choice. The order of a multimem call's writes is not one.
 func (r *Run) ChoosesFreely(at machine.Thread, op *machine.Op) bool {
-	return op.Family == ops.Choice && !op.Multicast && op.Value > 1 && !r.Choices.Split[LineOf(at)]
+	return op.Family == ops.Choice && !op.Multicast && !r.Choices.Split[LineOf(at)]
 }
 
 // Polls reports whether a thread's operation may be part of a poll.
 func (r *Run) Polls(at machine.Thread, op *machine.Op) bool {
 	return r.Looks(op) || r.ChoosesFreely(at, op)
+}
+
+// Polls is as for a Run, but that a rehearsal has a choice for each step that it leaves out, and those make no poll.
+func (r *recorder) Polls(at machine.Thread, op *machine.Op) bool {
+	return r.Looks(op) || !r.plan.Rehearsal && r.ChoosesFreely(at, op)
 }
 
 // pick makes a split choice, as the last event.

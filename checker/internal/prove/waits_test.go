@@ -1,0 +1,249 @@
+package prove_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/fencepost/fencepost/checker/internal/engine"
+	"github.com/fencepost/fencepost/checker/internal/enginetest"
+	"github.com/fencepost/fencepost/checker/internal/naive"
+	"github.com/fencepost/fencepost/checker/internal/prove"
+	"github.com/fencepost/fencepost/checker/internal/search"
+	"github.com/fencepost/fencepost/protocol"
+)
+
+// A theme is the cast and the lines of programs that need one of the arguments of docs/prove-waits.md.
+type theme struct {
+	// cast adds the threads, and returns what world is told besides.
+	cast func(p *pipeline) (world string)
+	// Each stage adds a few of its lines, for as long as they prove.
+	stages [][]string
+}
+
+// In these lines, as in those of grow_test.go, a word in capitals is filled in. Each # is a small number of its own.
+var (
+	stores = []string{
+		"atomic_store(WORD, #, RELEASING)", "atomic_store(WORD, #, RELEASING)", "write(CELL, #); atomic_store(WORD, #, RELEASING)",
+		"atomic_add(WORD, 1, ORDER)", "write(CELL, #)", "atomic_store(WORD, #, RELEASING, SCOPE)",
+	}
+	spins = []string{
+		"spin(lambda: atomic_load(WORD, ACQUIRING), COMPARE, #)", "spin(lambda: atomic_load(WORD, ACQUIRING), GE, 1)",
+		"spin(lambda: atomic_load(WORD, ACQUIRING), GE, 1); atomic_store(WORD, #, RELEASING)",
+	}
+	looks = []string{
+		"read(CELL)", "write(CELL, #)", "check(read(CELL) CLAIM #)", "check(atomic_load(WORD) CLAIM #)", "check(atomic_load(WORD) == 0)",
+		"spin(lambda: atomic_load(WORD, ACQUIRING), GE, 1); read(CELL)",
+	}
+	dependent = []string{"dependency_sync()", "launch_dependents()", "launch_dependents()", "block_sync()"}
+	laps      = []string{
+		"v = lap(ACQUIRING, lambda v: ACCEPTS)", "v = lap(ACQUIRING, lambda v: ACCEPTS); check(ACCEPTS)", "v = lap_in_place(ACQUIRING, lambda v: ACCEPTS)",
+		"v = lap_with_flag(ACQUIRING, #); check(ACCEPTS)", "lap(ACQUIRING, lambda v: ACCEPTS, lambda v: check(not ODD))",
+		"lap(ACQUIRING, lambda v: ACCEPTS); read(CELL)", "lap_with_flag(ACQUIRING, 1); atomic_store(WORD, #)",
+		"lap(ACQUIRING, lambda v: ACCEPTS, lambda v: seen.update(odd = True) if ODD else None); check(not seen)",
+		"lap(ACQUIRING, lambda v: ACCEPTS, scope = SCOPE)",
+	}
+	arrivals = []string{
+		"each(lambda i: read(data[i]))", "each(lambda i: read(data[INDEX]))", "each(lambda i: write(data[INDEX], #))",
+		"each(lambda i: write(scratch[i], read(data[i])))", "each(lambda i: read(data[INDEX]), #)", "each(lambda i: write(scratch[i], #), #)",
+		"each(lambda i: write(scratch[i], read(scratch[INDEX]) + 1))", "each(lambda i: write(scratch[INDEX], i))",
+		"each(lambda i: check(read(data[INDEX]) CLAIM #))", "wait_until_any(sig, 2, None, COMPARE, #)",
+		"each_from(lambda i: write(scratch[i], 1))", "each_from(lambda i: read(data[INDEX]))",
+	}
+	choices = []string{
+		"spin(lambda: atomic_load(sig[choose(2)], ACQUIRING), GE, #)", "atomic_store(WORD, choose(3), RELEASING)", "write(data[choose(2)], #)",
+		"choose(2) and atomic_store(WORD, #, RELEASING)", "choose(2) and spin(lambda: atomic_load(WORD, ACQUIRE), GE, 1)",
+		"check(choose(3) + choose(2) CLAIM # + 1)", "read(data[choose(2)])", "seen[0] = choose(2)", "check(seen.get(0, 0) <= atomic_load(WORD))",
+	}
+	waitFillings = map[string][]string{
+		"WORD": {"sig[0]", "sig[1]", "sig[0]", "sig[1]", "sig[2]"}, "CELL": {"data[0]", "data[0]", "data[1]", "scratch[0]", "scratch[1]"},
+		"INDEX": {"i", "i", "1 - i", "0"}, "#": {"1", "1", "1", "2", "2", "0", "3"},
+		"ACCEPTS": {
+			"0 not in v", "0 not in v", "min(v) >= #", "all([x >= 1 for x in v])", "not any([x == # for x in v])", "sum(v) >= # + 2",
+			"v[0] >= 1 and v[2] != #", "v == [#, #, #]", "max(v) >= #", "v[0] & v[1] & v[2] != 0", "v[0] > 0 or v[2] == #",
+		},
+		"ODD": {"v == [#, #, #]", "v == [0, #, #]", "v[0] < v[2]", "(v[0] == 0 and v[2] == #)", "sum(v) == #", "v[1] - v[2] == #"},
+	}
+)
+
+const waitsPrelude = `
+load("nvshmem", "wait_until_any")
+
+def lap(order, accepts, after = lambda v: None, scope = SYS):
+    while True:
+        v = [atomic_load(sig[0], order), atomic_load(sig[1], order, scope), atomic_load(sig[2], order)]
+        after(v)
+        if accepts(v):
+            return v
+
+def lap_in_place(order, accepts):
+    v = [0, 0, 0]
+    while not accepts(v):
+        for i in range(3):
+            v[i] = atomic_load(sig[i], order)
+    return v
+
+def lap_with_flag(order, goal):
+    while True:
+        v, missing = [], False
+        for i in range(3):
+            v.append(atomic_load(sig[i], order))
+            if v[i] < goal:
+                missing = True
+        if not missing:
+            return v
+
+def each(handle, count = 2):
+    status = [0, 0]
+    for _ in range(min(count, 2)):
+        i = wait_until_any(sig, 2, status, GE, 1)
+        status[i] = 1
+        handle(i)
+
+def each_from(handle):
+    wait_until(sig[0], GE, 1)
+    for i in range(2) if test(sig[1], EQ, 0) else [1, 0][:1 + choose(2)]:
+        handle(i)
+`
+
+var themes = map[string]theme{
+	"early":     {castKernels(2, 3, 2), [][]string{dependent, stores, slices.Concat(dependent, spins), looks, looks}},
+	"residency": {castKernels(1, 2, 4), [][]string{stores, spins, slices.Concat(spins, dependent[:2]), spins}},
+	"daemons":   {castDaemons, [][]string{stores, spins, slices.Concat(spins, stores, writers[:8]), looks, looks}},
+	"laps":      {castHosts(3), [][]string{laps, stores, laps, slices.Concat(stores, spins), looks}},
+	"arrivals":  {castHosts(2), [][]string{arrivals, arrivals, slices.Concat(stores, spins), looks}},
+	"choices":   {castHosts(1), [][]string{choices, slices.Concat(stores, spins), choices, looks}},
+}
+
+func (p *pipeline) newWorker() *worker {
+	p.workers = append(p.workers, &worker{function: p.newFunction()})
+	return p.workers[len(p.workers)-1]
+}
+
+// castKernels launches a few kernels, most of them early and on one stream.
+func castKernels(fewest, most, mostThreads int) func(*pipeline) string {
+	return func(p *pipeline) string {
+		host, mostThreads := p.ranks[0].host, mostThreads
+		for range p.number(fewest, most) {
+			var names []string
+			for range p.number(mostThreads/2, mostThreads) {
+				names = append(names, p.newWorker().function.name)
+			}
+			threads := pick(p, 1, 1, 1, len(names))
+			if p.oneIn(6) {
+				host.say("stream_wait(%d, %d)", p.number(0, 1), p.number(0, 1))
+			}
+			host.say("launch(lambda: [%s][block_id() + thread_id()](), blocks = %d, threads = %d, stream = %d, early = %s)",
+				strings.Join(names, ", "), len(names)/threads, threads, pick(p, 0, 0, 0, 1), pick(p, "True", "True", "True", "False"))
+			mostThreads = max(2, mostThreads-2*len(names)/3)
+		}
+		if p.oneIn(3) {
+			host.say("stream_sync(0)")
+			host.say("%s()", p.newWorker().function.name)
+		}
+		return fmt.Sprintf("sms = %s, loading = %q, block_order = %q", pick(p, "None", "1", "2", "2", "3", "3"), pick(p, "eager", "eager", "lazy"), pick(p, "any", "any", "index"))
+	}
+}
+
+// castDaemons has a daemon, which may start another thread or a kernel, and gives finish a part.
+func castDaemons(p *pipeline) string {
+	host, daemon := p.ranks[0].host, p.newWorker()
+	host.say("spawn(%s, daemon = True)", daemon.function.name)
+	if p.oneIn(2) {
+		pick(p, host, daemon, daemon).say(pick(p, "spawn(%s)", "launch(%s)", "spawn(%s, daemon = True)"), p.newWorker().function.name)
+	}
+	host.say("%s()", p.newWorker().function.name)
+	p.workers = append(p.workers, &worker{function: p.functions[0]})
+	return ""
+}
+
+// castHosts has three threads, which between them have published so many words.
+func castHosts(words int) func(*pipeline) string {
+	return func(p *pipeline) string {
+		for range 2 {
+			p.ranks[0].host.say("spawn(%s)", p.newWorker().function.name)
+		}
+		for i := range words {
+			w := pick(p, p.workers...)
+			w.say(pick(p, "write(data[%d], 1); atomic_store(sig[%[1]d], 1, RELEASE)", "put(data[%d], 1, 0); fence(); remote_store(sig[%[1]d], 1, 0)",
+				"write(data[%d], 1); atomic_add(sig[%[1]d], 1, RELEASE)", "atomic_store(sig[%d], 1)"), i)
+		}
+		p.ranks[0].host.say("%s()", p.newWorker().function.name)
+		p.workers = append(p.workers, p.workers[2], p.workers[2]) // it gets most of the lines
+		return ""
+	}
+}
+
+func (p *pipeline) fillWaits(line string) string {
+	for _, word := range []string{"ACCEPTS", "ODD", "WORD", "CELL", "INDEX", "#"} {
+		for strings.Contains(line, word) {
+			line = strings.Replace(line, word, pick(p, waitFillings[word]...), 1)
+		}
+	}
+	return p.fill(line)
+}
+
+// tryChange gives a function other lines, unless the program then does not prove.
+func tryChange(f *function, lines []string, proves func() bool) {
+	before := f.lines
+	if f.lines = lines; !proves() {
+		f.lines = before
+	}
+}
+
+func (th theme) grow(t *rapid.T, proves func(*pipeline) bool) *pipeline {
+	p := &pipeline{t: t}
+	p.newFunction().name = "finish"
+	p.ranks = []*rank{{host: &worker{function: p.newFunction()}}}
+	p.ranks[0].host.function.name = "main"
+	memory := pick(p, "ptx", "practical", "practical", "sc")
+	p.header = fmt.Sprintf("BITS = None\nworld(pairing = \"loose\", memory = %q, %s)\n%s", memory, th.cast(p), waitsPrelude)
+	holds := func() bool { return proves(p) }
+	for _, stage := range th.stages {
+		for range p.number(1, 5) {
+			f := pick(p, p.workers...).function
+			at := pick(p, len(f.lines), p.number(0, len(f.lines)))
+			tryChange(f, slices.Insert(slices.Clone(f.lines), at, p.fillWaits(pick(p, stage...))), holds)
+		}
+	}
+	for range p.number(0, 6) {
+		if f := pick(p, p.workers...).function; len(f.lines) > 0 {
+			at, lines := p.number(0, len(f.lines)-1), slices.Clone(f.lines)
+			if lines[at] = p.changeWord(lines[at], true); p.oneIn(3) {
+				lines[at] = "pass"
+			}
+			tryChange(f, lines, holds)
+		}
+	}
+	return p
+}
+
+func TestProofsOfWaitsAgreeWithNaiveAndSearch(t *testing.T) {
+	for name, th := range themes {
+		t.Run(name, func(t *testing.T) {
+			var tried, checked, byNaive, bySearch int
+			rapid.Check(t, func(t *rapid.T) {
+				proves := func(p *pipeline) bool {
+					tried++
+					return enginetest.Run(t, prove.Run, enginetest.Compile(t, p.source()), engine.Request{}).Verdict == protocol.OK
+				}
+				p := th.grow(t, proves)
+				if !proves(p) {
+					return
+				}
+				if checked++; confirms(t, naive.Run, 1_500, p.source()) {
+					byNaive++
+				} else if confirms(t, search.Run, 20_000, p.source()) {
+					bySearch++
+				}
+			})
+			t.Logf("%d specs tried; of %d proofs checked, naive confirmed %d and search %d more", tried, checked, byNaive, bySearch)
+			if !t.Failed() && (checked == 0 || byNaive+bySearch < checked/2) {
+				t.Error("too few proofs were confirmed for the test to mean much")
+			}
+		})
+	}
+}
