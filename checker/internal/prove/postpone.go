@@ -34,13 +34,16 @@ func (p *pass) expose(t *threadClaims) {
 			t.exposeLoad(v, p.now)
 		}
 	}
+	for _, v := range p.wide.postponable {
+		t.exposeLoad(v, p.now)
+	}
 	if len(t.exposed) > mostExposed { // the oldest then stands for the next, until a fence settles all
 		t.exposed[1] = exposure{time: t.exposed[0].time, matters: true}
 		t.exposed = t.exposed[1:]
 	}
 }
 
-func (t *threadClaims) exposeLoad(v *vertex, now record.Time) *exposure {
+func (t *threadClaims) exposeLoad(v *vertex, now record.Time) {
 	at := slices.IndexFunc(t.exposed, func(e exposure) bool { return e.cell == v.op.Cell })
 	if at < 0 {
 		at, t.exposed = len(t.exposed), append(t.exposed, exposure{cell: v.op.Cell, time: now})
@@ -51,7 +54,6 @@ func (t *threadClaims) exposeLoad(v *vertex, now record.Time) *exposure {
 	} else {
 		e.matters = true
 	}
-	return e
 }
 
 // mostExposed bounds the work for a thread that makes many relaxed accesses in a row.

@@ -1,7 +1,9 @@
 package prove_test
 
 import (
+	"flag"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -56,7 +58,7 @@ var (
 	choices = []string{
 		"spin(lambda: atomic_load(sig[choose(2)], ACQUIRING), GE, #)", "atomic_store(WORD, choose(3), RELEASING)", "write(data[choose(2)], #)",
 		"choose(2) and atomic_store(WORD, #, RELEASING)", "choose(2) and spin(lambda: atomic_load(WORD, ACQUIRE), GE, 1)",
-		"check(choose(3) + choose(2) CLAIM # + 1)", "read(data[choose(2)])", "seen[0] = choose(2)", "check(seen.get(0, 0) <= atomic_load(WORD))",
+		"check(choose(3) + choose(2) CLAIM # + 1)", "read(data[choose(2)])", "seen[0] = choose(2)", "v = atomic_load(WORD); check(v CLAIM choose(2) + # - 1)", "check(seen.get(0, 0) <= atomic_load(WORD))",
 	}
 	waitFillings = map[string][]string{
 		"WORD": {"sig[0]", "sig[1]", "sig[0]", "sig[1]", "sig[2]"}, "CELL": {"data[0]", "data[0]", "data[1]", "scratch[0]", "scratch[1]"},
@@ -194,8 +196,7 @@ func tryChange(f *function, lines []string, proves func() bool) {
 	}
 }
 
-func (th theme) grow(t *rapid.T, proves func(*pipeline) bool) *pipeline {
-	p := &pipeline{t: t}
+func (th theme) grow(p *pipeline, proves func(*pipeline) bool) {
 	p.newFunction().name = "finish"
 	p.ranks = []*rank{{host: &worker{function: p.newFunction()}}}
 	p.ranks[0].host.function.name = "main"
@@ -218,32 +219,34 @@ func (th theme) grow(t *rapid.T, proves func(*pipeline) bool) *pipeline {
 			tryChange(f, lines, holds)
 		}
 	}
-	return p
 }
 
+var onlyTheme = flag.String("theme", "", "grow only the programs of this theme in TestProofsOfWaitsAgreeWithNaiveAndSearch")
+
 func TestProofsOfWaitsAgreeWithNaiveAndSearch(t *testing.T) {
-	for name, th := range themes {
-		t.Run(name, func(t *testing.T) {
-			var tried, checked, byNaive, bySearch int
-			rapid.Check(t, func(t *rapid.T) {
-				proves := func(p *pipeline) bool {
-					tried++
-					return enginetest.Run(t, prove.Run, enginetest.Compile(t, p.source()), engine.Request{}).Verdict == protocol.OK
-				}
-				p := th.grow(t, proves)
-				if !proves(p) {
-					return
-				}
-				if checked++; confirms(t, naive.Run, 1_500, p.source()) {
-					byNaive++
-				} else if confirms(t, search.Run, 20_000, p.source()) {
-					bySearch++
-				}
-			})
-			t.Logf("%d specs tried; of %d proofs checked, naive confirmed %d and search %d more", tried, checked, byNaive, bySearch)
-			if !t.Failed() && (checked == 0 || byNaive+bySearch < checked/2) {
-				t.Error("too few proofs were confirmed for the test to mean much")
-			}
-		})
+	names := slices.Sorted(maps.Keys(themes))
+	if *onlyTheme != "" {
+		names = []string{*onlyTheme}
+	}
+	var tried, checked, byNaive, bySearch int
+	rapid.Check(t, func(t *rapid.T) {
+		proves := func(p *pipeline) bool {
+			tried++
+			return enginetest.Run(t, prove.Run, enginetest.Compile(t, p.source()), engine.Request{}).Verdict == protocol.OK
+		}
+		p := &pipeline{t: t}
+		themes[pick(p, names...)].grow(p, proves)
+		if !proves(p) {
+			return
+		}
+		if checked++; confirms(t, naive.Run, 1_500, p.source()) {
+			byNaive++
+		} else if confirms(t, search.Run, 20_000, p.source()) {
+			bySearch++
+		}
+	})
+	t.Logf("%d specs tried; of %d proofs checked, naive confirmed %d and search %d more", tried, checked, byNaive, bySearch)
+	if !t.Failed() && (checked == 0 || byNaive+bySearch < checked/2) {
+		t.Error("too few proofs were confirmed for the test to mean much")
 	}
 }

@@ -203,6 +203,18 @@ def main():
         write(data[i], choose(3))
 def finish():
     check(sum(read_all(data)) < 7)`, "< 7", "< 6"},
+	"two results may be alike only in the one run": {`
+def main():
+    spawn(lambda: fill(0))
+    dawdle()
+    seen = atomic_load(x[0])
+    write(data[1], 0)
+    for i in range(2):
+        result = choose(2)
+        if i == 0:
+            write(data[0], result)
+        else:
+            check(seen >= result - 1)`, "result - 1", "result"},
 	"the root of a broadcast may wait for the others": {`
 world(pes = 2)
 def main():

@@ -32,6 +32,8 @@ type wide struct {
 	// skipped says that some lap was, and misses counts the laps that turned out not to be doomed.
 	skipped bool
 	misses  int
+	// postponable has a vertex, outside the graph, for each skipped load that is (F12).
+	postponable []*vertex
 	// onward lists the ways on from the vertex in hand that are in the middle of a lap.
 	onward []way
 }
@@ -188,8 +190,8 @@ func (p *pass) rangeOf(t *threadClaims, at machine.Thread, op *machine.Op) (low,
 	}
 	p.wide.ranges[op.Cell] = valueRange{*op, low, high}
 	if op.Postponable {
-		t.exposeLoad(v, p.now).vague = true
-		p.assumed.skipped = true
+		p.wide.postponable = append(p.wide.postponable, v)
+		t.vague, p.assumed.skipped = true, true
 	}
 	return low, high
 }

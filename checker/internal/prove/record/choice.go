@@ -22,10 +22,9 @@ type Choices struct {
 // Pick is a split choice that a run has made.
 type Pick struct {
 	Landmark
-	At     machine.Thread
-	Result int64
-	// Ways lists one result for each state that it can lead to, in ascending order.
-	Ways []int32
+	At machine.Thread
+	// Every result below Bound makes a case. Two that lead the run's thread the same way may not do so in another schedule.
+	Result, Bound int64
 }
 
 // MostCases bounds the cases of one proof, and TooManyCases is the reason for refusing more.
@@ -68,7 +67,7 @@ func (r *recorder) pick(t *runner, op *machine.Op) int64 {
 	}
 	mark := Landmark{Thread: t.Name, Ordinal: t.operations}
 	result := min(r.Choices.Results[mark], op.Value-1) // a steered run may go another way
-	r.Picks = append(r.Picks, Pick{mark, t.state, result, t.state.Node().Choices()})
+	r.Picks = append(r.Picks, Pick{mark, t.state, result, op.Value})
 	return result
 }
 
@@ -76,11 +75,10 @@ func (r *recorder) pick(t *runner, op *machine.Op) int64 {
 // depends on nothing but its picks, so they form a tree, and this visits each leaf.
 func (c *Choices) Advance(picks []Pick) bool {
 	for i, last := range slices.Backward(picks) {
-		next, _ := slices.BinarySearch(last.Ways, int32(last.Result)+1)
-		if next == len(last.Ways) {
+		if last.Result+1 == last.Bound {
 			continue
 		}
-		c.Results = map[Landmark]int64{last.Landmark: int64(last.Ways[next])}
+		c.Results = map[Landmark]int64{last.Landmark: last.Result + 1}
 		for _, earlier := range picks[:i] {
 			c.Results[earlier.Landmark] = earlier.Result
 		}
@@ -93,7 +91,7 @@ func (c *Choices) Advance(picks []Pick) bool {
 func CasesOf(picks []Pick) int64 {
 	cases := int64(1)
 	for _, pick := range picks {
-		cases = min(cases*int64(len(pick.Ways)), MostCases+1)
+		cases = min(cases*pick.Bound, MostCases+1)
 	}
 	return cases
 }
