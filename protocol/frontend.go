@@ -39,6 +39,9 @@ type Drafter interface {
 	Draft(p *Protocol, revisions []string, rehearse func(*Protocol) bool) (draft *Protocol, doubt string)
 }
 
+// Compiled is the Body of a compiled kernel's launch. Only a draft can run it, so it must reach the Drafter unwrapped.
+type Compiled interface{ IsCompiled() }
+
 // Cohorts is a Body whose threads each stand for some threads of a compiled kernel.
 type Cohorts interface {
 	// Threads lists the threads of a block that one stands for, in order. There may be none.

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fencepost/fencepost/internal/listing"
 	"github.com/fencepost/fencepost/internal/spell"
 	"github.com/fencepost/fencepost/internal/textfile"
 	"github.com/fencepost/fencepost/protocol"
@@ -253,10 +254,10 @@ func (s *Spec) Compile(caseName string, overrides Params) (*protocol.Protocol, e
 	return &compiled, nil
 }
 
-// KernelFiles returns the text of the PTX files that Compile would read, by the paths that Options.Overlay can replace.
-func (s *Spec) KernelFiles(caseName string, overrides Params) (map[string]string, error) {
+// KernelFiles returns the PTX files that Compile would read, by the paths that Options.Overlay can replace.
+func (s *Spec) KernelFiles(caseName string, overrides Params) ([]listing.File, error) {
 	if !s.program.Uses("kernel") {
-		return map[string]string{}, nil
+		return nil, nil
 	}
 	quiet := *s
 	quiet.options.Print = nil

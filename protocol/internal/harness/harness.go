@@ -8,9 +8,11 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/fencepost/fencepost/internal/fileset"
+	"github.com/fencepost/fencepost/internal/listing"
 	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/internal/textfile"
 	"github.com/fencepost/fencepost/protocol"
@@ -59,12 +61,15 @@ func (h *Harness) Attach(p *protocol.Protocol) {
 	}
 }
 
-// Files returns the text of the PTX files that have been read, by path.
-func (h *Harness) Files() map[string]string {
-	files := map[string]string{}
+// Files returns the PTX files that have been read, in the order of their paths.
+func (h *Harness) Files() []listing.File {
+	var files []listing.File
 	for _, file := range h.files {
-		files[file.path] = file.text
+		if module, err := file.module(); err == nil {
+			files = append(files, listing.File{Path: file.path, Text: file.text, Functions: func() [][]listing.Instruction { return run.List(module) }})
+		}
 	}
+	slices.SortFunc(files, func(a, b listing.File) int { return strings.Compare(a.Path, b.Path) })
 	return files
 }
 

@@ -43,10 +43,10 @@ func newPart(plan Plan, options Options) *Part {
 		fmt.Fprintf(hash, "%q\n", job.Name())
 		if options.Shard.Count > 1 { // it takes a run of the top level, and a whole run is merged with nothing
 			files, _ := job.Spec.KernelFiles(job.Case.Name, job.Overrides) // the job's own shard reports its error
-			for _, path := range slices.Sorted(maps.Keys(files)) {
-				if !hashed[path] {
-					hashed[path] = true
-					fmt.Fprintf(hash, "%q %q\n", path, files[path])
+			for _, file := range files {
+				if !hashed[file.Path] {
+					hashed[file.Path] = true
+					fmt.Fprintf(hash, "%q %q\n", file.Path, file.Text)
 				}
 			}
 		}

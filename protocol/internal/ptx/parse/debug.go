@@ -13,6 +13,7 @@ type debugInfo struct {
 	// fileUses has each file's number, and the line that first uses it.
 	fileUses map[int]int
 	nameUses []nameUse
+	comments []commented
 	// text is the .debug_str section, and labels has offsets in it.
 	text   []byte
 	labels map[string]int
@@ -57,7 +58,7 @@ func (at place) location() *Location {
 
 func (p *parser) location() {
 	p.countPart()
-	d := &p.debug
+	d, start := &p.debug, p.at
 	p.next()
 	at := p.place()
 	here := inlined{location: at.location()}
@@ -84,6 +85,10 @@ func (p *parser) location() {
 		}
 	}
 	d.current, d.latest[at] = here.location, here
+	line, _, _ := strings.Cut(p.source[start:p.at], "\n")
+	if _, callers, has := strings.Cut(line, callerMark); has && here.location.InlinedAt == nil {
+		d.comments = append(d.comments, commented{here.location, callers})
+	}
 }
 
 func (p *parser) file() {
@@ -193,4 +198,5 @@ func (p *parser) resolveLocations() {
 		}
 		use.location.Function = names[at]
 	}
+	p.resolveCallers()
 }

@@ -11,13 +11,15 @@ func isBanner(line string) bool {
 	return strings.HasPrefix(line, "Fatbin ") || strings.HasPrefix(line, "member ")
 }
 
-// withoutBanners returns the one module in what cuobjdump prints, and the line that it begins on. Any other text comes
-// back whole. Several modules are refused, because they may be one kernel built for several GPUs, each in its own way.
-func withoutBanners(path, text string) (module string, firstLine int, err error) {
+// span is some bytes of a text, and the line that they begin on.
+type span struct{ start, end, line int }
+
+// withoutBanners finds the one module in what cuobjdump prints. Any other text is taken whole. Several modules are
+// refused, because they may be one kernel built for several GPUs, each in its own way.
+func withoutBanners(path, text string) (span, error) {
 	if !isBanner(strings.TrimSpace(text)) {
-		return text, 1, nil
+		return span{0, len(text), 1}, nil
 	}
-	type span struct{ start, end, line int }
 	var modules []span
 	inBanner, inModule, isPTX := false, false, false
 	offset, number := 0, 0
@@ -38,10 +40,10 @@ func withoutBanners(path, text string) (module string, firstLine int, err error)
 	}
 	switch len(modules) {
 	case 0:
-		return "", 0, textfile.Errorf(path, number, "this output of cuobjdump has no PTX in it: build the binary with a virtual architecture, such as -arch=compute_90")
+		return span{}, textfile.Errorf(path, number, "this output of cuobjdump has no PTX in it: build the binary with a virtual architecture, such as -arch=compute_90")
 	case 1:
-		return text[modules[0].start:modules[0].end], modules[0].line, nil
+		return modules[0], nil
 	}
-	return "", 0, textfile.Errorf(path, modules[1].line, "this output of cuobjdump has %d modules of PTX, and the second begins here: "+
+	return span{}, textfile.Errorf(path, modules[1].line, "this output of cuobjdump has %d modules of PTX, and the second begins here: "+
 		"`cuobjdump -xptx all BINARY` writes each to a file of its own", len(modules))
 }

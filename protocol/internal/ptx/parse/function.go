@@ -90,10 +90,10 @@ func (p *parser) block() *Block {
 		p.countPart()
 		switch {
 		case p.kind == word:
-			line := p.line
+			line, start := p.line, p.tokenStart()
 			name := p.take()
 			if !p.accept(":") {
-				b.Statements = append(b.Statements, p.instruction(&Instruction{Opcode: name, Line: line}))
+				b.Statements = append(b.Statements, p.instruction(&Instruction{Opcode: name, Line: line, Start: start}))
 				continue
 			}
 			if first, ok := labels[name]; ok {
@@ -190,8 +190,9 @@ func (p *parser) targets() []string {
 }
 
 func (p *parser) guarded() *Instruction {
+	start := p.tokenStart()
 	p.next()
-	in := &Instruction{Unless: p.accept("!")}
+	in := &Instruction{Unless: p.accept("!"), Start: start}
 	in.Guard = p.takeKind(word, "a predicate")
 	in.Line = p.line
 	in.Opcode = p.takeKind(word, "an instruction")
@@ -212,15 +213,18 @@ func (p *parser) instruction(in *Instruction) *Instruction {
 	if len(p.modifierStack) > 0 {
 		in.Modifiers = slices.Clone(p.modifierStack)
 	}
-	if p.text != ";" {
+	if in.OperandsAt = p.tokenStart(); p.text != ";" {
 		in.Operands = p.operands(in.Opcode == "call")
 	}
 	if p.kind != end && p.text != ";" {
 		p.failAt(in.Line, `expected "," or ";" in this %s instruction, but found %s`, brief(in.Opcode), p.token)
 	}
+	in.End = p.at
 	p.expect(";")
 	return in
 }
+
+func (p *parser) tokenStart() int { return p.at - len(p.text) }
 
 // operands reads one or more, with commas between them. In a call a parenthesis opens a list, and elsewhere an expression.
 func (p *parser) operands(inCall bool) []Operand {

@@ -36,7 +36,7 @@ func Parse(path, text string) (module *Module, err error) {
 	if len(text) > MaxSize {
 		return nil, textfile.Errorf(path, 0, "the file is too large: the limit is %d MiB", MaxSize>>20)
 	}
-	text, line, err := withoutBanners(path, text)
+	found, err := withoutBanners(path, text)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func Parse(path, text string) (module *Module, err error) {
 		}
 	}()
 	p := parser{
-		scanner:   scanner{token: token{line: line}, path: path, source: text, atLine: line},
+		scanner:   scanner{token: token{line: found.line}, path: path, source: text[:found.end], at: found.start, atLine: found.line},
 		module:    &Module{Path: path, Files: map[int]string{}},
 		functions: map[string]*Function{},
 		variables: map[string]*Variable{},

@@ -64,8 +64,10 @@ func TestInstructions(t *testing.T) {
 		}},
 		"call (r), f, (1), ();": {Opcode: "call", Operands: []Operand{group(List, name("r")), name("f"), group(List, whole(1)), group(List)}},
 	} {
-		want.Line = 5
-		same(t, text, statements(t, text), []Statement{&want})
+		got := statements(t, text)
+		want.Line, want.Start, want.OperandsAt = 5, strings.Index(inKernel(text), text), got[0].(*Instruction).OperandsAt
+		want.End = want.Start + strings.LastIndex(strings.TrimSuffix(text, ";// x"), ";") + 1
+		same(t, text, got, []Statement{&want})
 	}
 }
 

@@ -100,6 +100,8 @@ type Instruction struct {
 	// Line is in the PTX file. Source is from the last .loc in the function, and is nil if there is none.
 	Line   int
 	Source *Location
+	// It takes up the bytes of the file from Start to End, and its operands begin at OperandsAt.
+	Start, OperandsAt, End int
 }
 
 func (*Block) isStatement()       {}

@@ -141,6 +141,9 @@ func (l Launch) Start(protocol.Self) protocol.State { return undrafted{} }
 // Function implements protocol.Body. The numbers are apart from those of a front end's own functions.
 func (l Launch) Function() int64 { return -1<<62 + int64(l.Kernel.function) }
 
+// IsCompiled implements protocol.Compiled.
+func (Launch) IsCompiled() {}
+
 type undrafted struct{ returned }
 
 func (undrafted) Op() protocol.Op {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/fencepost/fencepost/internal/fileset"
+	"github.com/fencepost/fencepost/internal/listing"
 	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/internal/textfile"
 	"github.com/fencepost/fencepost/protocol"
@@ -40,8 +41,8 @@ const (
 	kernelWarps
 )
 
-// KernelFiles returns the text of the PTX files that the run has read, by path.
-func (m *Machine) KernelFiles() map[string]string { return m.harness.Files() }
+// KernelFiles returns the PTX files that the run has read.
+func (m *Machine) KernelFiles() []listing.File { return m.harness.Files() }
 
 func (t *interpreter) declareKernel() value.Value {
 	c := &t.call
