@@ -2,7 +2,7 @@ package heap
 
 import (
 	"encoding/binary"
-	"hash/fnv"
+	"math/bits"
 	"slices"
 	"sync"
 
@@ -96,9 +96,7 @@ func (t *Table) Number(data []byte) int64 {
 		copy(room[:], data)
 		return int64(binary.LittleEndian.Uint64(room[:]))
 	}
-	hash := fnv.New64a()
-	_, _ = hash.Write(data) // it cannot fail
-	number := int64(hash.Sum64()>>4 | 1<<60)
+	number := int64(hashOf(data)>>4 | 1<<60)
 	shard := t.shard(number)
 	shard.mutex.Lock()
 	defer shard.mutex.Unlock()
@@ -128,4 +126,14 @@ func (t *Table) Bytes(number int64) string {
 	shard.mutex.Lock()
 	defer shard.mutex.Unlock()
 	return shard.strings[number]
+}
+
+// hashOf takes at least eight bytes. Unlike the runtime's hash it is the same in every process, as a trace's numbers must be.
+func hashOf(data []byte) uint64 {
+	hash := uint64(len(data))
+	for at := 0; at < len(data); at += 8 {
+		high, low := bits.Mul64(hash^binary.LittleEndian.Uint64(data[min(at, len(data)-8):])^0xa0761d6478bd642f, 0x9e3779b97f4a7c15)
+		hash = high ^ low
+	}
+	return hash
 }

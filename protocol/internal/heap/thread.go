@@ -54,6 +54,9 @@ type translation struct {
 
 func (l *Layout) concerns(op *protocol.Op) bool {
 	for _, array := range [...]*protocol.Array{op.Target.Array, op.Source.Array, op.Signal.Array} {
+		if array == nil || array.Element != nil {
+			continue
+		}
 		if _, is := l.heap.views[array]; is {
 			return true
 		}
@@ -83,7 +86,25 @@ func (t thread) Op() protocol.Op {
 	return op
 }
 
+// Kind spares an engine the whole of an operation.
+func (t thread) Kind() ops.Kind {
+	if kind, direct := t.directKind(); direct {
+		return kind
+	}
+	return t.Op().Kind
+}
+
+func (t thread) directKind() (kind ops.Kind, direct bool) {
+	if inner, knows := t.inner.(Direct); knows {
+		return inner.DirectKind()
+	}
+	return kind, false
+}
+
 func (t thread) Next(result protocol.Result) protocol.State {
+	if _, direct := t.directKind(); direct {
+		return thread{by: t.by, inner: t.inner.Next(result)}
+	}
 	op, layout := t.inner.Op(), t.by.Layout
 	if !layout.concerns(&op) {
 		return thread{by: t.by, inner: t.inner.Next(result)}

@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 	"sort"
 
@@ -48,8 +49,10 @@ func (m *machine) access(s *strand, in *lower.Instruction) {
 }
 
 // spansOf checks the accesses of a strand, and returns their spans in order. It returns nil if one is at fault.
-func (m *machine) spansOf(s *strand, addresses value, size int64) (spans []span) {
-	touches := make([]touch, len(s.threads))
+// They last until it is called again.
+func (m *machine) spansOf(s *strand, addresses value, size int64) []span {
+	m.touches = slices.Grow(m.touches[:0], len(s.threads))
+	touches, spans := m.touches[:len(s.threads)], m.spans[:0]
 	for lane := range touches {
 		touches[lane] = touch{addresses.at(lane).bits, lane}
 	}
@@ -59,7 +62,7 @@ func (m *machine) spansOf(s *strand, addresses value, size int64) (spans []span)
 	var place heap.Place
 	var end uint64
 	for i, t := range touches {
-		if t.address+uint64(size) > end || t.address > end || t.address%uint64(size) != 0 {
+		if t.address+uint64(size) > end || t.address > end || t.address&uint64(size-1) != 0 {
 			var found bool
 			if place, found = m.locate(s, t.lane, t.address, size, size); !found {
 				return nil
@@ -72,6 +75,7 @@ func (m *machine) spansOf(s *strand, addresses value, size int64) (spans []span)
 		last := &spans[len(spans)-1]
 		last.end, last.touches = t.address+uint64(size), last.touches[:len(last.touches)+1]
 	}
+	m.spans = spans
 	return spans
 }
 
@@ -84,17 +88,17 @@ func (m *machine) accessMemory(s *strand, in *lower.Instruction, spans []span, s
 		}
 	}
 	switch {
-	case in.Relays != nil && !m.mayPollForBlock(s, in.Relays):
+	case in.Relays != nil && !m.device.literal && !m.mayPollForBlock(s, in.Relays):
 	case in.Kind == lower.MultimemSum:
 		m.sum(s, in, spans, size)
 	case !m.isStrong(in, spans):
 		m.accessPlainly(s, in, spans, size)
 	case in.Kind == lower.Load && in.Converges && in.Relays == nil && len(spans) == 1 && spans[0].end == spans[0].start+uint64(size):
 		if m.together(s) {
-			m.accessStrongly(s, in, spans[0].start)
+			m.accessStrongly(s, in, &spans[0])
 		}
 	case m.alone(s):
-		m.accessStrongly(s, in, spans[0].start)
+		m.accessStrongly(s, in, &spans[0])
 	}
 }
 
@@ -123,9 +127,8 @@ func (m *machine) storeKind(in *lower.Instruction, address uint64, kind ops.Kind
 	return kind
 }
 
-func (m *machine) accessStrongly(s *strand, in *lower.Instruction, address uint64) {
-	count := elementsOf(in)
-	r := request{kind: ops.AtomicLoad, as: heap.Unsigned(in.Size), address: address, size: in.Size * count}
+func (m *machine) accessStrongly(s *strand, in *lower.Instruction, p *span) {
+	r := request{kind: ops.AtomicLoad, as: heap.Unsigned(in.Size), address: p.start, size: in.Size * elementsOf(in)}
 	var room [mostBriefValues]int64
 	values := room[:0]
 	for _, source := range in.Sources[1:] {
@@ -133,24 +136,61 @@ func (m *machine) accessStrongly(s *strand, in *lower.Instruction, address uint6
 	}
 	switch {
 	case in.Kind == lower.Store:
-		r.kind, r.values = m.storeKind(in, address, ops.AtomicStore), slices.Clone(values)
+		r.kind = m.storeKind(in, p.start, ops.AtomicStore)
 	case in.Compares():
 		r.kind, r.second, r.value = in.Op, values[0], values[1]
+	case in.Kind == lower.Atomic && len(values) == 1:
+		r.kind, r.value = in.Op, values[0]
 	case in.Kind == lower.Atomic: // each element is an update of its own
 		var requests []request
 		for i, operand := range values {
-			requests = append(requests, request{kind: in.Op, as: r.as, address: address + uint64(int64(i)*in.Size), size: in.Size, value: operand})
+			requests = append(requests, request{kind: in.Op, as: r.as, address: p.start + uint64(int64(i)*in.Size), size: in.Size, value: operand})
 		}
 		m.pause(s, requests...)
 		return
 	}
+	oneStep := r.size == in.Size || m.memory != protocol.PTX && r.size <= wideWord // X4
+	if oneStep && !r.kind.Row().Multicast && m.layout.IsWord(p.Region, int64(p.start-p.Base), r.size, r.kind) {
+		r.route = toWord
+	}
+	if in.Kind == lower.Store && r.route == toWord {
+		r.value = m.wordOf(values, in.Size)
+	} else if in.Kind == lower.Store {
+		r.values = slices.Clone(values)
+	}
 	m.pause(s, r)
+}
+
+const wideWord = 16
+
+// wordOf returns the value of a word of flags that has some elements.
+func (m *machine) wordOf(elements []int64, size int64) int64 {
+	var halves [2]uint64
+	for i, element := range elements {
+		if element == protocol.Opaque {
+			return element
+		}
+		at := int64(i) * size
+		halves[at/8] |= uint64(element) << (at % 8 * 8)
+	}
+	if int64(len(elements))*size == wideWord {
+		return m.layout.WideWord(halves[0], halves[1])
+	}
+	return int64(halves[0])
 }
 
 // over returns a plain access to a span, in the largest elements that are whole cells.
 func (m *machine) over(p *span, kind ops.Kind) request {
 	bounds := int64(p.start|p.end) | m.layout.Grain(p.Region)
 	return request{kind: kind, as: heap.Unsigned(bounds & -bounds), address: p.start, size: int64(p.end - p.start)}
+}
+
+// route lets a plain access go untranslated, if it can.
+func (m *machine) route(r *request, p *span) {
+	if r.as.Size() == m.layout.Grain(p.Region) && r.kind != ops.MultimemStore &&
+		m.layout.IsBuffer(p.Region, int64(p.start-p.Base), r.size, r.kind == ops.Write) {
+		r.route = toBuffer
+	}
 }
 
 func (m *machine) accessPlainly(s *strand, in *lower.Instruction, spans []span, size int64) {
@@ -163,22 +203,35 @@ func (m *machine) accessPlainly(s *strand, in *lower.Instruction, spans []span, 
 	if kind != ops.ReadOnly && !m.logAccess(s, spans, size, in.Kind == lower.Store) {
 		return
 	}
-	elements, requests := m.readAll(s, in.Sources[1:]), make([]request, len(spans))
-	for i := range spans {
-		if requests[i] = m.over(&spans[i], kind); in.Kind == lower.Store {
-			requests[i].fill(&spans[i], elements, in.Size)
-		}
+	var room [mostBriefValues]value
+	elements, requests := room[:0], m.requests[:0]
+	for _, source := range in.Sources[1:] {
+		elements = append(elements, m.read(s, source))
 	}
+	for i := range spans {
+		r := m.over(&spans[i], kind)
+		if in.Kind == lower.Store {
+			m.fill(&r, &spans[i], elements, in.Size)
+		}
+		m.route(&r, &spans[i])
+		requests = append(requests, r)
+	}
+	m.requests = requests
 	m.pause(s, requests...)
 }
 
 // fill gives a write the values that the lanes of its span store.
-func (r *request) fill(p *span, elements []value, size int64) {
+func (m *machine) fill(r *request, p *span, elements []value, size int64) {
 	unit := r.as.Size()
-	cells := make([]scalar, r.size/unit)
+	cells := m.newScalars(int(r.size / unit))
+	clear(cells)
 	for _, t := range p.touches {
 		for i, element := range elements {
 			stored, at := element.at(t.lane), int64(t.address-p.start)+int64(i)*size
+			if size == unit {
+				cells[at>>bits.TrailingZeros64(uint64(unit))] = stored.cut(uint8(8 * size))
+				continue
+			}
 			for part := int64(0); part < size; part += unit {
 				cell := &cells[(at+part)/unit]
 				*cell = cell.insert(stored.extract(part, min(size, unit), false), (at+part)%unit, min(size, unit))
@@ -187,7 +240,7 @@ func (r *request) fill(p *span, elements []value, size int64) {
 	}
 	if slices.ContainsFunc(cells, func(c scalar) bool { return c.opaque != 0 && c.opaque != bytesIn(uint8(8*unit)) }) {
 		r.as = heap.Unsigned(unit / 2) // a known byte must not turn opaque
-		r.fill(p, elements, size)
+		m.fill(r, p, elements, size)
 		return
 	}
 	if !slices.ContainsFunc(cells, func(c scalar) bool { return c != cells[0] }) {
@@ -205,7 +258,14 @@ func (m *machine) takeValues(s *strand, in *lower.Instruction, requests []reques
 	if !usesResult(in) {
 		return
 	}
+	if r := &requests[0]; r.route == toWord {
+		m.takeWord(s, in, r.size, results[0].Value)
+		return
+	}
 	addresses, _, _ := m.addresses(s, in)
+	if isFilled(results) && in.Kind == lower.Load && in.Size%requests[0].as.Size() == 0 && len(requests) == 1 {
+		addresses = uniform(addresses.at(0))
+	}
 	for i, dest := range in.Dests {
 		m.set(s, dest, lanesOf(s, addresses), func(lane int) scalar {
 			address := addresses.at(lane).bits + uint64(int64(i)*in.Size)
@@ -214,6 +274,24 @@ func (m *machine) takeValues(s *strand, in *lower.Instruction, requests []reques
 			}
 			return elementAt(address, in.Size, requests, results).extract(0, in.Size, in.Signed)
 		})
+	}
+}
+
+// isFilled reports whether the cells of one read are all the same, as they are in most tensors that a harness makes.
+func isFilled(results []protocol.Result) bool {
+	values := results[0].Values
+	return !slices.ContainsFunc(values, func(value int64) bool { return value != values[0] })
+}
+
+func (m *machine) takeWord(s *strand, in *lower.Instruction, size, word int64) {
+	halves := [2]scalar{scalarOf(word), unknown}
+	if size == wideWord && word != protocol.Opaque {
+		halves[0].bits, halves[1].bits = m.layout.Halves(word)
+		halves[1].opaque = 0
+	}
+	for i, dest := range in.Dests {
+		at := int64(i) * in.Size
+		s.write(dest, uniform(halves[at/8].extract(at%8, in.Size, in.Signed).cut(dest.Bits)))
 	}
 }
 

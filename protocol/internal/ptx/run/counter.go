@@ -28,7 +28,6 @@ const (
 func (m *machine) passHead(s *strand, loop *lower.Loop, fromInside bool) {
 	registers := s.top().registers
 	switch {
-	case m.probe:
 	case !fromInside:
 		m.planCounters(s, loop)
 	case registers[loop.Saved[0]].opaque == 0:

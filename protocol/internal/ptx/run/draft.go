@@ -56,7 +56,7 @@ func (d *Device) Draft(p *protocol.Protocol, revisions []string, rehearse func(*
 
 func (w *drafting) factsOf(s shape) *facts {
 	if w.known[s] == nil {
-		if w.known[s] = newFacts(s.Threads); w.device.Apart {
+		if w.known[s] = newFacts(s.Threads); w.device.literal {
 			w.known[s].setAlone(new(everyThread()))
 		}
 	}

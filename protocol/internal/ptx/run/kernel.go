@@ -26,9 +26,9 @@ const (
 // Device holds the memory and the kernels of one protocol. It is filled in before any thread runs.
 type Device struct {
 	Heap *heap.Heap
-	// Apart makes every thread a cohort by itself, for the tests to compare with.
-	Apart bool
 
+	// literal has no cohorts, and no loop taken as one wait, for the tests to compare with.
+	literal bool
 	kernels   []*Kernel
 	variables map[*parse.Variable]*variable
 	constants []*variable

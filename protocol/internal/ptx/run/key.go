@@ -2,6 +2,8 @@ package run
 
 import (
 	"encoding/binary"
+	"math"
+	"slices"
 
 	"github.com/fencepost/fencepost/protocol/internal/ptx/lower"
 )
@@ -11,7 +13,8 @@ import (
 
 // The first byte of a value. A small number is itself, above these.
 const (
-	tagNumber = iota
+	tagHalf  = iota // four bytes follow
+	tagWhole        // eight do
 	tagUnknown
 	tagPartlyOpaque
 	tagColumn
@@ -35,8 +38,10 @@ func (m *machine) appendValue(key []byte, v value) []byte {
 		return binary.AppendUvarint(append(key, tagPartlyOpaque, v.opaque), v.bits)
 	case v.bits <= 0xff-tagSmall:
 		return append(key, byte(v.bits+tagSmall))
+	case v.bits <= math.MaxUint32:
+		return binary.LittleEndian.AppendUint32(append(key, tagHalf), uint32(v.bits))
 	}
-	return binary.AppendUvarint(append(key, tagNumber), v.bits)
+	return binary.LittleEndian.AppendUint64(append(key, tagWhole), v.bits)
 }
 
 // codeOf returns a short string for some scalars. One that begins with 0 has a number in the table.
@@ -68,8 +73,10 @@ func (m *machine) expand(v value) value {
 
 func readValue(key *reader) (v value) {
 	switch tag := key.byte(); tag {
-	case tagNumber:
-		v.bits = key.number()
+	case tagHalf:
+		v.bits, *key = uint64(key.half()), (*key)[4:]
+	case tagWhole:
+		v.bits, *key = uint64(key.half())|uint64((*key)[4:].half())<<32, (*key)[8:]
 	case tagUnknown:
 		v.scalar = unknown
 	case tagPartlyOpaque:
@@ -80,6 +87,32 @@ func readValue(key *reader) (v value) {
 		v.bits = uint64(tag - tagSmall)
 	}
 	return v
+}
+
+// readRegisters is readValue for each of some registers, with the common cases in line.
+func readRegisters(registers []value, live []lower.Register, key reader) (rest reader) {
+	at := 0
+	for _, r := range live {
+		tag := key[at]
+		switch at++; {
+		case tag >= tagSmall:
+			registers[r] = uniform(known(uint64(tag - tagSmall)))
+		case tag == tagHalf:
+			registers[r], at = uniform(known(uint64(key[at:].half()))), at+4
+		case tag == tagWhole:
+			registers[r], at = uniform(known(uint64(key[at:].half())|uint64(key[at+4:].half())<<32)), at+8
+		default:
+			rest := key[at-1:]
+			registers[r] = readValue(&rest)
+			key, at = rest, 0
+		}
+	}
+	return key[at:]
+}
+
+func (r reader) half() uint32 {
+	_ = r[3]
+	return uint32(r[0]) | uint32(r[1])<<8 | uint32(r[2])<<16 | uint32(r[3])<<24
 }
 
 func (s *strand) appendPlace(key []byte) []byte {
@@ -195,11 +228,9 @@ func (m *machine) readStrand(s *strand, key *reader) {
 	for depth := range s.frames {
 		f := &s.frames[depth]
 		f.registers, words = m.newRegisters(f.Function), words+f.LocalBytes/8
-		for _, r := range s.live(depth) {
-			f.registers[r] = readValue(key)
-		}
+		*key = readRegisters(f.registers, s.live(depth), *key)
 	}
-	s.local = make([]value, 0, words)
+	s.local = slices.Grow(s.local, int(words))
 	for int64(len(s.local)) < words {
 		count := uint64(1)
 		if (*key)[0] == tagRepeat {

@@ -23,17 +23,23 @@ type machine struct {
 
 	// next is the state that it has come to.
 	next protocol.State
-	// goal is set while it runs an arm of a branch on an opaque value, and probe while it looks ahead in a loop.
+	// goal is set while it runs an arm of a branch on an opaque value.
 	goal  *goal
-	probe bool
 	spent int
 	laps  laps
 
-	// These are kept from one run to the next, to spare the collector.
-	spare   [][][]value // registers, by function
-	scratch []scalar
-	key     []byte
-	first   strand
+	room
+}
+
+// room is kept from one run to the next, to spare the collector.
+type room struct {
+	spare    [][][]value // registers, by function
+	scratch  []scalar
+	key      []byte
+	first    strand
+	touches  []touch
+	spans    []span
+	requests []request
 }
 
 const scratchSize = 1 << 17
@@ -41,7 +47,7 @@ const scratchSize = 1 << 17
 func (who *member) machine() *machine {
 	m, _ := who.kernel.machines.Get().(*machine)
 	if m == nil {
-		m = &machine{spare: make([][][]value, len(who.kernel.code.Functions))}
+		m = &machine{room: room{spare: make([][][]value, len(who.kernel.code.Functions))}}
 	}
 	m.member = who
 	return m
@@ -59,9 +65,12 @@ func (m *machine) release() {
 	for _, s := range m.strands {
 		m.discard(s)
 	}
-	kernel := m.kernel
-	*m = machine{strands: m.strands[:0], spare: m.spare, scratch: m.scratch[:0], key: m.key, first: strand{frames: m.first.frames[:0]}}
-	kernel.machines.Put(m)
+	m.strands, m.scratch, m.first = m.strands[:0], m.scratch[:0], strand{frames: m.first.frames[:0]}
+	m.next, m.spent, m.laps = nil, 0, laps{}
+	if len(m.threads) > 1 || m.kernel.multiplies {
+		m.log, m.tiles = accessLog{}, tileReads{}
+	}
+	m.kernel.machines.Put(m)
 }
 
 func (m *machine) newRegisters(f *lower.Function) []value {
@@ -260,7 +269,7 @@ func (m *machine) goTo(s *strand, pc int32) {
 	if loop := f.Code[pc].Heads; loop != nil {
 		m.passHead(s, loop, from >= 0 && loop.Contains(from))
 	}
-	if pc <= from && m.goal == nil && !m.probe && m.next == nil {
+	if pc <= from && m.goal == nil && m.next == nil {
 		m.watchLap(s)
 	}
 }

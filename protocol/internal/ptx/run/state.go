@@ -15,7 +15,8 @@ import (
 
 // request is an operation in brief. Its instruction has the rest.
 type request struct {
-	kind ops.Kind
+	kind  ops.Kind
+	route route
 	// as is the type of the elements in the size bytes at address, if it has a target.
 	as            heap.Type
 	address       uint64
@@ -26,13 +27,23 @@ type request struct {
 	whole *protocol.Op
 }
 
+// route says what a request's target is, and what its values are.
+type route uint8
+
+const (
+	noTarget route = iota
+	toView         // elements, which are translated
+	toBuffer       // cells of the buffer
+	toWord         // one word of flags, with all its elements as one value
+)
+
 func (r *request) append(code []byte) []byte {
-	code = binary.AppendUvarint(append(code, byte(r.kind), byte(r.as)), r.address)
+	code = binary.AppendUvarint(append(code, byte(r.kind), byte(r.route), byte(r.as)), r.address)
 	return appendNumbers(appendNumbers(code, r.size, r.value, r.second, int64(len(r.values))), r.values...)
 }
 
 func readRequest(code *reader) (r request) {
-	r.kind, r.as, r.address = ops.Kind(code.byte()), heap.Type(code.byte()), code.number()
+	r.kind, r.route, r.as, r.address = ops.Kind(code.byte()), route(code.byte()), heap.Type(code.byte()), code.number()
 	r.size, r.value, r.second = code.signed(), code.signed(), code.signed()
 	if count := code.signed(); count > 0 {
 		r.values = make([]int64, count)
@@ -49,9 +60,11 @@ func (who *member) operation(in *lower.Instruction, r *request) protocol.Op {
 		return *r.whole
 	}
 	op := protocol.Op{Kind: r.kind, Value: r.value, Second: r.second, Values: r.values}
-	if r.size > 0 {
+	if r.route != noTarget {
 		place, _ := who.nearest(r.address)
-		op.Target = place.At(r.address, r.size, r.as)
+		if op.Target = place.At(r.address, r.size, r.as); r.route != toView {
+			op.Target = who.layout.Cells(&place, r.address, r.size, r.route == toWord)
+		}
 	}
 	if family := r.kind.Row().Family; family != ops.Access && family != ops.Meeting {
 		op.Order, op.Scope, op.Space, op.Combiner = in.Order, in.Scope, in.Proxy, in.Combiner
@@ -79,6 +92,11 @@ const mostBriefValues = 8
 
 // pause stops the machine at the operations of a strand's instruction. resume takes their results.
 func (m *machine) pause(s *strand, requests ...request) {
+	for i := range requests {
+		if r := &requests[i]; r.route == noTarget && (r.size > 0 || r.whole != nil) {
+			r.route = toView
+		}
+	}
 	if r := &requests[0]; len(requests) == 1 && r.whole == nil && len(r.values) <= mostBriefValues {
 		m.key = m.appendState(r.append(m.key[:0]), s)
 		m.next = brief{m.member, string(m.key)}
@@ -120,7 +138,8 @@ type brief struct {
 	key string
 }
 
-func (b brief) Kind() ops.Kind { return ops.Kind(b.key[0]) }
+// DirectKind implements heap.Direct.
+func (b brief) DirectKind() (ops.Kind, bool) { return ops.Kind(b.key[0]), route(b.key[1]) != toView }
 
 func (b brief) Op() protocol.Op {
 	key := reader(b.key)
@@ -167,7 +186,10 @@ type queued struct {
 	results int64
 }
 
-func (q queued) Kind() ops.Kind { return q.requests[q.done].kind }
+// DirectKind implements heap.Direct.
+func (q queued) DirectKind() (ops.Kind, bool) {
+	return q.requests[q.done].kind, q.requests[q.done].route != toView
+}
 
 func (q queued) Op() protocol.Op {
 	return q.who.operation(q.who.instructionAt(q.key), &q.requests[q.done])
@@ -178,7 +200,7 @@ func (q queued) Stack() []protocol.Frame { return q.who.stackAt(q.key) }
 func (q queued) Next(result protocol.Result) protocol.State {
 	table := &q.who.table
 	if q.done < len(q.requests)-1 {
-		if q.Kind().Row().Result != ops.Nothing {
+		if q.requests[q.done].kind.Row().Result != ops.Nothing {
 			q.results = table.Number(appendNumbers(appendNumbers(nil, q.results, result.Value, int64(len(result.Values))), result.Values...))
 		}
 		q.done++

@@ -116,7 +116,9 @@ func (m *machine) readsOf(s *strand, operands string) (requests []request) {
 			}
 			m.shelve(p.Base, e, false)
 		}
-		requests = append(requests, m.over(&p, ops.MMARead))
+		r := m.over(&p, ops.MMARead)
+		m.route(&r, &p)
+		requests = append(requests, r)
 	}
 	return requests
 }
