@@ -281,22 +281,6 @@ func (p *pass) creditedTo(t *threadClaims, group *record.AddGroup, r reading) []
 func (p *pass) take(t *threadClaims, r reading) *gain {
 	t.exposed = slices.DeleteFunc(t.exposed, func(e exposure) bool { return e.cell == r.cell.Cell && e.time < p.now })
 	l := p.gainOf(t, r)
-	learnt := l.causes
-	for scope := range r.manner.upTo {
-		if scope >= r.manner.from {
-			learnt = append(learnt, l.offered[scope]...)
-		} else {
-			t.unacquired[scope] = append(t.unacquired[scope], l.offered[scope]...)
-		}
-	}
-	p.learn(t, learnt)
-	if r.manner.from == protocol.Sys && r.manner.upTo > protocol.Sys {
-		for _, d := range l.deliveries {
-			p.deliver(t, d)
-		}
-	} else if r.manner.upTo > protocol.Sys {
-		t.undelivered = append(t.undelivered, l.deliveries...)
-	}
 	fragile := p.holdsBack && r.cell.Stored
 	if !r.cell.Counts {
 		fragile = fragile && slices.ContainsFunc(r.sources, func(s source) bool {
@@ -304,10 +288,31 @@ func (p *pass) take(t *threadClaims, r reading) *gain {
 			return chain != nil && chain.Via == ops.Direct
 		})
 	}
+	p.credit(t, l, r.manner, fragile)
+	return l
+}
+
+// credit gives the thread a gain. fragile says that P1 may hold its floors back.
+func (p *pass) credit(t *threadClaims, l *gain, m manner, fragile bool) {
+	learnt := l.causes
+	for scope := range m.upTo {
+		if scope >= m.from {
+			learnt = append(learnt, l.offered[scope]...)
+		} else {
+			t.unacquired[scope] = append(t.unacquired[scope], l.offered[scope]...)
+		}
+	}
+	p.learn(t, learnt)
+	if m.from == protocol.Sys && m.upTo > protocol.Sys {
+		for _, d := range l.deliveries {
+			p.deliver(t, d)
+		}
+	} else if m.upTo > protocol.Sys {
+		t.undelivered = append(t.undelivered, l.deliveries...)
+	}
 	for _, w := range l.floors {
 		if !p.seesWrite(t.observer(), known, w) {
 			p.testify(t, w.Time, fragile, itself)
 		}
 	}
-	return l
 }

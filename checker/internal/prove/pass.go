@@ -9,6 +9,7 @@ import (
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/prove/clock"
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
+	"github.com/fencepost/fencepost/checker/internal/prove/tickets"
 	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/protocol"
 )
@@ -116,6 +117,9 @@ type pass struct {
 	// triggered has what is sure to precede an early start behind each kernel that has ended, if the run hasEarly kernels.
 	triggered map[*record.Kernel]snapshot
 	hasEarly  bool
+	// cover is nil unless the run has counters. seats is by stand-in.
+	cover *tickets.Cover
+	seats map[int32]seat
 
 	graph graph
 	wide  wide
@@ -172,6 +176,7 @@ func (p *pass) walk(ctx context.Context, gauge *engine.Gauge) {
 	p.checkFinalReads()
 	p.checkFinalWrites()
 	p.checkLastPhases()
+	p.checkEpochs()
 }
 
 // here returns where the thread of the event in hand stood. That may take some work, unless the event is one of flags.
@@ -207,7 +212,7 @@ func (p *pass) step(e *record.Event) {
 			t.locals = append(t.locals, successor{local: local{state: p.here()}, op: p.here().Op()})
 		}
 	case record.Operation:
-		if !p.defers(t, e) {
+		if p.isVaried() || !p.defers(t, e) {
 			p.operation(t, e)
 		}
 	case record.SourceRead, record.Landing, record.FlagLanding:
@@ -222,6 +227,8 @@ func (p *pass) step(e *record.Event) {
 		p.startKernel(p.run.Kernels[e.Ref])
 	case record.KernelEnd:
 		p.endKernel(p.run.Kernels[e.Ref])
+	case record.TailStart:
+		p.startTail(p.run.Tails[e.Ref])
 	case record.Idle:
 		p.idle(t, e)
 	case record.BlockStart:
@@ -274,6 +281,10 @@ func (p *pass) operation(t *threadClaims, e *record.Event) {
 		if inherited = p.reach(t, e, &op); p.gap != nil {
 			return
 		}
+		p.checkRecorded(t)
+	}
+	if p.isVaried() && p.cover.Forks[p.now] != nil {
+		p.noteFork(t, p.cover.Forks[p.now])
 	}
 	if len(t.exposed) > 0 && (e.Family != ops.Access || e.Via != ops.Direct) {
 		t.settleExposures(&op)

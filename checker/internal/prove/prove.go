@@ -10,6 +10,7 @@ import (
 	"github.com/fencepost/fencepost/checker/internal/engine"
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
+	"github.com/fencepost/fencepost/checker/internal/prove/tickets"
 	"github.com/fencepost/fencepost/protocol"
 )
 
@@ -38,15 +39,18 @@ func attempt(ctx context.Context, request engine.Request, a *approach) result {
 		return result{Outcome: engine.Undecided(events, refusal(run.Refusal.At, run.Refusal.Reason))}
 	}
 	horizon := horizonOf(run)
-	found := argue(ctx, &request, a, run, horizon)
+	found := argue(ctx, &request, a, run, nil, horizon)
 	hunt := hunter{ctx: ctx, workers: request.Workers, gauge: request.Gauge, run: run, findings: engine.Findings{Goal: request.Goal}}
 	if found != nil {
 		hunt.exploit(found)
 	}
 	if found != nil && horizon > 0 && run.Finished && !hunt.found {
-		if found = argue(ctx, &request, a, run, 0); found != nil {
+		if found = argue(ctx, &request, a, run, nil, 0); found != nil {
 			hunt.exploit(found)
 		}
+	}
+	if found != nil && isWhole(run) && !hunt.done() {
+		found = hunt.tryTickets(&request, a, found)
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -63,12 +67,14 @@ func refusal(at machine.Thread, reason string) string {
 	return engine.At(at.Site(), "no proof: "+reason)
 }
 
-// argue makes passes until one justifies its own assumptions, or has a gap. Once ctx has ended its result means nothing.
-func argue(ctx context.Context, request *engine.Request, a *approach, run *record.Run, horizon int32) *gap {
+// argue makes passes until one justifies its own assumptions, or has a gap. cover is nil unless the run has counters. Once
+// ctx has ended its result means nothing.
+func argue(ctx context.Context, request *engine.Request, a *approach, run *record.Run, cover *tickets.Cover, horizon int32) *gap {
 	layout, assumed := newLayout(run), newAssumptions(a)
 	mostPasses := 8 + min(200, 1<<20/int(run.Events.Last()+1))
 	for passes := 1; ; passes++ {
 		p := newPass(run, layout, assumed, horizon)
+		p.cover, p.seats = cover, map[int32]seat{}
 		p.sketching, p.parallel = passes == 1, request.Workers > 1 && len(run.Threads) >= manyThreads
 		request.Gauge.Begin(fmt.Sprint("pass ", passes), int64(run.Events.Last()))
 		p.walk(ctx, request.Gauge)

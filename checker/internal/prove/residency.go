@@ -125,8 +125,13 @@ func (n *needs) step(time record.Time, e *record.Event) {
 				n.byHome[t.Cluster] = need{k.Ended, t.Cluster}
 			}
 		}
+	case e.Kind == record.TailStart:
+		n.startTail(n.run.Tails[e.Ref])
 	case e.Kind == record.KernelEnd:
 		k := n.run.Kernels[e.Ref]
+		for _, tail := range k.Tails {
+			n.add(&n.byHome[k.Self], *n.of(tail.StandIns[0]))
+		}
 		for _, t := range n.threadsOf(k) {
 			n.add(&n.byHome[k.Self], n.byHome[t.Cluster])
 		}

@@ -203,6 +203,6 @@ func (p *pass) endKernel(k *record.Kernel) {
 		ends = append(ends, p.threads[k.Ahead.Self].snapshot)
 	}
 	self := &p.threads[k.Self]
-	self.base, self.at = p.join(ends...), p.now
+	self.base, self.at = p.join(append(ends, p.endsOfTails(k)...)...), p.now
 	self.base = p.flush(self.snapshot)
 }

@@ -154,6 +154,11 @@ func (r *recorder) endKernel(k *Kernel) {
 	for _, t := range r.threads[k.Self+1:][:k.Launch.Blocks*k.Launch.Threads] {
 		r.because(t.Returned)
 	}
+	for _, tail := range k.Tails {
+		for _, i := range tail.StandIns {
+			r.because(r.threads[i].Returned)
+		}
+	}
 	r.ranks[k.Launch.PE].resident -= k.Launch.SMs()
 	r.ranks[k.Launch.PE].unended--
 	for _, later := range k.followers {

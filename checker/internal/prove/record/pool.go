@@ -11,7 +11,7 @@ import (
 
 // Looks reports whether an operation reads flags, and the argument has to follow the values that it may find.
 func (r *Run) Looks(op *machine.Op) bool {
-	return op.ReadsWord() && (!op.Unused || op.Cell.Copy.Garbage() || !alwaysAdds(op) && r.Exact[op.Cell.Copy.Array])
+	return op.ReadsWord() && !r.Draws(op) && (!op.Unused || op.Cell.Copy.Garbage() || !alwaysAdds(op) && r.Exact[op.Cell.Copy.Array])
 }
 
 func alwaysAdds(op *machine.Op) bool { return op.Modify == ops.Add && op.Value != 0 }

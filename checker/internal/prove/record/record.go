@@ -38,6 +38,7 @@ type Plan struct {
 	// Exact holds the arrays whose updates do not join a pool just because their results are unused.
 	Exact   map[*protocol.Array]bool
 	Choices Choices
+	Draws
 	// Rehearsal asks for a run whose record nobody reads. It goes on past what the argument does not cover.
 	Rehearsal bool
 }
@@ -110,7 +111,8 @@ type recorder struct {
 	loaded         map[*machine.Function]bool
 	held           held
 	// bars has, by machine.Mbarrier.ID, what each has been since it was last invalidated.
-	bars []*Mbarrier
+	bars  []*Mbarrier
+	tails map[int32]*Tail // by election
 
 	buffers   []ranges.Tree[history] // by machine.Copy.ID
 	listings  []listing
@@ -133,7 +135,7 @@ func Record(ctx context.Context, program *machine.Program, plan Plan) *Run {
 	r := &recorder{
 		Run: &Run{
 			Program: program, Exact: plan.Exact, Choices: plan.Choices, Channels: make([][]*Channel, pes), Toward: make([]map[int32][]*Channel, pes),
-			replayed: map[int32]replayed{},
+			Counters: plan.Counters, replayed: map[int32]replayed{},
 		},
 		plan: plan, ranks: make([]rank, pes), hosts: map[model.Agent]*runner{}, barriers: map[machine.Venue]*Barrier{},
 		chains: map[lineKey]*Chain{}, channels: map[lineKey]*Channel{},
@@ -236,6 +238,9 @@ func (r *recorder) log(t *runner, kind Kind, op *machine.Op) *Event {
 
 // turn takes a thread through its loads and one other operation. op is the first of them.
 func (r *recorder) turn(t *runner, op *machine.Op) {
+	if len(r.plan.Forks) > 0 {
+		r.handOver(t, op)
+	}
 	if r.Polls(t.state, op) && (r.holdsThread(t, op, r.plan.HoldLoads) || !r.poll(t, op)) || r.holdsThread(t, op, true) || r.waitsOnHost(t, op) || op.Act != 0 && r.waitsOnDevice(t, op) {
 		return
 	}

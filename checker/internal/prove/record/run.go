@@ -32,6 +32,7 @@ const (
 	KernelStart // the kernel
 	BlockStart  // the block's number
 	KernelEnd   // the kernel
+	TailStart   // the tail
 	// Idle is the poll that a daemon is left in. It comes after all the other kinds.
 	Idle
 )
@@ -83,6 +84,8 @@ type Thread struct {
 	Cluster int32
 	// Kernel is nil on the host.
 	Kernel *Kernel
+	// Tail is set for a stand-in, which has the name of the thread that it stands in for.
+	Tail *Tail
 	// Spawned and Returned are zero if that has not happened.
 	Spawned, Returned Time
 	// Optional is true of a daemon, and of all that one starts: the program may finish without them (K4).
@@ -104,6 +107,7 @@ type Kernel struct {
 
 	// Blocks is filled in once it has started.
 	Blocks []*Block
+	Tails  []*Tail
 
 	index, running, unended int32
 	followers               []*Kernel
@@ -208,6 +212,7 @@ type Run struct {
 	Barriers  []*Barrier
 	Mbarriers []*Mbarrier
 	Kernels   []*Kernel
+	Tails     []*Tail
 	Awaited   [][]*Kernel
 	// Channels lists each rank's channels, and Toward the same by their destination.
 	Channels [][]*Channel
@@ -235,6 +240,8 @@ type Run struct {
 	Exact   map[*protocol.Array]bool
 	Choices Choices
 	Picks   []Pick
+	// Counters is as in the plan too.
+	Counters map[*machine.Cell]bool
 
 	causes   List[cause]
 	contexts []string

@@ -16,6 +16,8 @@ type Block struct {
 
 	cluster *cluster
 	running int64
+	// handsOver says that stand-ins use its shared memory.
+	handsOver bool
 	// meetings lists those of its warps that have yet to pass.
 	meetings []machine.Venue
 	// returns lists the returns that no block_sync has yet relied on.
@@ -139,6 +141,7 @@ func (r *recorder) leave(t *runner) {
 		for _, at := range slices.Clone(t.block.meetings) {
 			r.endWarpMeeting(t, at)
 		}
+		r.awaitReturn(t)
 		if r.leaveCluster(t); t.block.running == 0 {
 			r.freeShared(t)
 			k.places, k.freed = k.places+1, append(k.freed, t.block.returns...)
