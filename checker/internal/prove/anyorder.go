@@ -73,7 +73,7 @@ func (g *graph) deferredAs(op *machine.Op) *deferred {
 
 // checkDeferred checks that each path knows enough wherever it makes an access, and makes all the writes. Until now the thread
 // has been credited with nothing from this poll, since what all paths come to know may be too late for an access.
-func (p *pass) checkDeferred(t *threadClaims, e *record.Event) {
+func (p *pass) checkDeferred(t *threadClaims) {
 	g := &p.graph
 	for _, v := range g.vertices[:g.size] {
 		d := g.deferredAs(&v.op)
@@ -86,7 +86,7 @@ func (p *pass) checkDeferred(t *threadClaims, e *record.Event) {
 	}
 	for i := range g.deferred {
 		if d := &g.deferred[i]; p.gap == nil && d.op.Write.Len > 0 && g.avoids(d) {
-			p.deviates(t, e)
+			p.deviates(t, nil)
 		}
 	}
 	if p.gap == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/fencepost/fencepost/checker/internal/engine"
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
@@ -19,6 +20,8 @@ type approach struct {
 	vagueness vagueness
 	// anyOrder holds the lines whose accesses a thread may make in any order.
 	anyOrder map[protocol.Frame]bool
+	// defeat is the last gap that an attempt has met, for a check that runs out of time in the hunt behind it.
+	defeat *gap
 }
 
 func newApproach() *approach {
@@ -83,6 +86,9 @@ func tryApproaches(ctx context.Context, request engine.Request) engine.Outcome {
 	var telling *engine.Outcome
 	for a := newApproach(); ; {
 		last := attemptEachCase(ctx, request, a)
+		if ctx.Err() != nil && last.Verdict == protocol.Unknown && a.defeat != nil {
+			last.Reason += " (" + refusal(a.defeat.at, a.defeat.reason) + ")"
+		}
 		if last.gap == nil {
 			return last.Outcome
 		}
@@ -93,7 +99,7 @@ func tryApproaches(ctx context.Context, request engine.Request) engine.Outcome {
 		if !a.revise(last.gap) {
 			return *telling
 		}
-		if last.gap.reason == dependsOnValue && !last.gap.merged && !last.gap.skipped && (last.gap.reordered != nil || len(a.anyOrder) == 0) {
+		if strings.HasPrefix(last.gap.reason, dependsOnValue) && !last.gap.merged && !last.gap.skipped && (last.gap.reordered != nil || len(a.anyOrder) == 0) {
 			telling = nil // the next approach is meant for just that
 		}
 	}

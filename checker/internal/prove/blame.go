@@ -1,10 +1,12 @@
 package prove
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
+	"github.com/fencepost/fencepost/protocol"
 )
 
 // The reasons that are given in more than one place.
@@ -31,12 +33,31 @@ func (p *pass) notePoll(t *threadClaims, latest poll) {
 	t.polled = append(t.polled, latest)
 }
 
-func (p *pass) deviates(t *threadClaims, e *record.Event) {
-	at := p.here()
+// These follow dependsOnValue, and say more.
+const (
+	mayFail     = ": it may fail"
+	afterUpdate = ": that of a read-modify-write"
+	afterChoice = ": that of a choose"
+)
+
+// deviates reports that the thread may not do the operation in hand. other is a state that it may be in instead, or nil.
+func (p *pass) deviates(t *threadClaims, other *vertex) {
+	at, reason := p.here(), dependsOnValue
 	if len(t.polled) > 0 {
 		at = t.polled[len(t.polled)-1].at
 	}
-	p.failPoll(t, at, dependsOnValue)
+	switch op := at.Op(); {
+	case other != nil && other.op.Failure != nil && other.op.Failure.Verdict != protocol.Unknown:
+		reason += fmt.Sprintf("%s at line %d", mayFail, other.state.Site().Line)
+	case len(t.polled) == 0 && len(t.choices) > 0:
+		reason += afterChoice
+	case op.Updates():
+		reason += afterUpdate
+	}
+	if line := p.here().Site().Line; other != nil && other.op.Failure == nil && line > 0 {
+		reason += fmt.Sprintf(" (the runs part at line %d)", line)
+	}
+	p.failPoll(t, at, reason)
 }
 
 func (p *pass) mayHang(t *threadClaims, v *vertex) {

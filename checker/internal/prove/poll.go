@@ -35,7 +35,7 @@ func (p *pass) after(v *vertex, from source) []reading {
 func (p *pass) reach(t *threadClaims, e *record.Event, op *machine.Op) *gain {
 	p.explore(t, e, op)
 	if p.checkEnds(t); len(p.graph.exits) == 0 {
-		p.deviates(t, e)
+		p.deviates(t, nil)
 	}
 	if p.gap != nil {
 		return nil
@@ -66,7 +66,7 @@ func (p *pass) explore(t *threadClaims, e *record.Event, op *machine.Op) {
 	for checked := 0; p.gap == nil; {
 		for ; checked < len(g.exits) && p.gap == nil; checked++ {
 			if other := &g.exits[checked].op; op == nil || !other.Equal(op) {
-				p.deviates(t, e)
+				p.deviates(t, g.exits[checked])
 				p.suspectOrder(e, other)
 			}
 		}
@@ -76,7 +76,7 @@ func (p *pass) explore(t *threadClaims, e *record.Event, op *machine.Op) {
 		p.expandLevel(t)
 	}
 	if len(g.deferred) > 0 && p.gap == nil {
-		p.checkDeferred(t, e)
+		p.checkDeferred(t)
 	}
 }
 
@@ -316,7 +316,7 @@ func (p *pass) update(t *threadClaims, e *record.Event, exits []successor) ([]su
 	for _, v := range p.graph.exits {
 		for _, r := range v.updates {
 			if value, _ := v.op.Apply(r.value); !w.Adds && value != w.Value {
-				p.deviates(t, e)
+				p.deviates(t, nil)
 				return nil, nil
 			}
 			read.sources, _ = union(read.sources, []source{r.source})

@@ -8,7 +8,6 @@ import (
 	"fmt"
 
 	"github.com/fencepost/fencepost/checker/internal/engine"
-	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
 	"github.com/fencepost/fencepost/checker/internal/prove/tickets"
 	"github.com/fencepost/fencepost/protocol"
@@ -40,6 +39,9 @@ func attempt(ctx context.Context, request engine.Request, a *approach) result {
 	}
 	horizon := horizonOf(run)
 	found := argue(ctx, &request, a, run, nil, horizon)
+	if found != nil && ctx.Err() == nil {
+		a.defeat = found
+	}
 	hunt := hunter{ctx: ctx, workers: request.Workers, gauge: request.Gauge, run: run, findings: engine.Findings{Goal: request.Goal}}
 	if found != nil {
 		hunt.exploit(found)
@@ -61,10 +63,6 @@ func attempt(ctx context.Context, request engine.Request, a *approach) result {
 		return result{Outcome: hunt.findings.Cut(events, refusal(found.at, found.reason)), gap: found}
 	}
 	return result{Outcome: engine.Outcome{Verdict: protocol.OK, States: events}, picks: run.Picks}
-}
-
-func refusal(at machine.Thread, reason string) string {
-	return engine.At(at.Site(), "no proof: "+reason)
 }
 
 // argue makes passes until one justifies its own assumptions, or has a gap. cover is nil unless the run has counters. Once

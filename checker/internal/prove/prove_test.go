@@ -25,6 +25,8 @@ func TestNeverContradictsASuite(t *testing.T) {
 					t.Errorf("got %s, want %v", outcome.Verdict, c.Expect)
 				case outcome.Reason != "" && !strings.Contains(outcome.Reason, ".star:"):
 					t.Errorf("the reason names no line: %s", outcome.Reason)
+				case strings.Contains(outcome.Reason, "in an order that barriers or flags fix"):
+					t.Errorf("the reason has no advice of its own: %s", outcome.Reason)
 				case outcome.Verdict == protocol.OK:
 					proved++
 				}
