@@ -102,7 +102,7 @@ func (p *pass) shared(a, b *gain) *gain {
 	if a == nil {
 		return b
 	}
-	both := &gain{causes: p.meet(a.causes, b.causes)}
+	both := &gain{causes: p.meet(a.causes, b.causes), deliveries: p.sharedDeliveries(a.deliveries, b.deliveries)}
 	for i := range both.causes {
 		both.causes[i].portion = onlyCauses
 	}

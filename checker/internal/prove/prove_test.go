@@ -59,6 +59,20 @@ def kernel():
         check(holds(parts[i % 2 * 40:i % 2 * 40 + 40], i))
 def main():
     launch(kernel, blocks = 40)`, "RELEASE", "RELAXED", protocol.Race},
+		"every thread fences and signals after one has put": {`
+data = buffer("data")
+ready = flags("ready")
+def kernel():
+    if thread_id() == 0:
+        put(data, 1, 0)
+    block_sync()
+    if thread_id() != 99:
+        fence()
+    signal_op(ready, 1, SET, 0)
+def main():
+    launch(kernel, threads = 32)
+    signal_wait_until(ready, EQ, 1)
+    check(read(data) == 1)`, "!= 99", "!= 9", protocol.Race},
 		"barrier by compare-and-swap": {`
 world(pes = 12)
 data = buffer("data")

@@ -2,6 +2,7 @@ package run
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/fencepost/fencepost/protocol"
 	"github.com/fencepost/fencepost/protocol/internal/ptx/lower"
@@ -35,6 +36,8 @@ type member struct {
 
 	mutex  sync.Mutex
 	queues map[string]*queue
+	// hasLapped is for skipFailedLap.
+	hasLapped atomic.Bool
 }
 
 func (l *launched) memberAt(self protocol.Self) *member {

@@ -53,6 +53,10 @@ func (m *machine) skipFailedLap(s *strand, loop *lower.Loop) {
 	if thread, has := m.facts.pollers[loop.Index]; !has || thread == notTogether || m.next != nil {
 		return
 	}
+	// A rehearsal takes one lap as it is, so that it finds out if the others are at some other barrier, which a lap would pass.
+	if m.notes != nil && !m.hasLapped.Swap(true) {
+		return
+	}
 	ahead := m.clone(s)
 	if in := m.try(ahead, &trial{loop: loop}); in != nil && in.Kind != lower.Barrier {
 		*s, *ahead = *ahead, *s
@@ -89,7 +93,7 @@ func (m *machine) try(s *strand, t *trial) *lower.Instruction {
 		in, next := f.instruction(), f.pc+1
 		inside := t.loop.Contains(f.pc)
 		guard := m.read(s, in.Guard)
-		if entered && !inside || guard.column != nil && !in.Pure() || t.blind && !m.noteDecision(s, in, t) {
+		if entered && !inside || guard.column != nil && !in.Pure() || t.blind && guard != (value{}) && !m.noteDecision(s, in, t) {
 			return nil
 		}
 		switch entered = inside; {
