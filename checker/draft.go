@@ -29,7 +29,7 @@ func (r *run) checkDrafts(ctx context.Context) (Result, error) {
 			r.revision = doubt
 		}
 		if result.Trace != nil {
-			result.Trace.Revisions = revisions
+			result.Trace.Revisions = append(result.Trace.Revisions, revisions...)
 		}
 		if err != nil || r.revision == "" {
 			return result, err

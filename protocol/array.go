@@ -33,6 +33,8 @@ type Element struct {
 	Bytes     int `json:"bytes"`
 	// Type is the name of the elements' type, such as "f32". Memory that has none is named by its bytes.
 	Type string `json:"type,omitempty"`
+	// Spell prints the elements that the values of some consecutive cells make up.
+	Spell func(cells []int64) []string `json:"-"`
 }
 
 // Ref is a range of an array's cells. The zero Ref refers to nothing.

@@ -72,6 +72,8 @@ type Frame struct {
 	Function string `json:"function,omitempty"`
 	// Library marks a frame inside a built-in library. Reports point at the first frame without it.
 	Library bool `json:"library,omitempty"`
+	// Wrapper marks a compiled function in which only this line takes steps, so that its caller's line says more.
+	Wrapper bool `json:"wrapper,omitempty"`
 }
 
 // Op is one operation. Its kind's row in the table says which fields it uses.

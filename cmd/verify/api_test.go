@@ -16,7 +16,7 @@ import (
 )
 
 // frontEndFiles hold what a front end and the checker say to each other, which a user does not need.
-var frontEndFiles = []string{"protocol/frontend.go"}
+var frontEndFiles = []string{"protocol/frontend.go", "protocol/compiled.go"}
 
 // An exported name is a promise, so the manual shows each one, and shows no other.
 func TestManualShowsWhatIsExported(t *testing.T) {

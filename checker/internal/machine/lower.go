@@ -28,7 +28,7 @@ func (l *lowering) refuseBuffer(span Span) {
 
 func (l *lowering) fail(verdict protocol.Verdict, message string) {
 	if l.failure == nil {
-		l.failure = &protocol.Failure{Verdict: verdict, Message: l.in.Kind.String() + ": " + message}
+		l.failure = &protocol.Failure{Verdict: verdict, Message: nameOf(l.thread.state, l.in.Kind) + ": " + message}
 	}
 }
 

@@ -52,6 +52,6 @@ type comparedOpaque struct {
 }
 
 func (c comparedOpaque) Op() protocol.Op {
-	message := fmt.Sprintf("%s: it would have to compare %s, whose value is opaque (X6)", c.State.Op().Kind, c.cell.Span().Name())
+	message := fmt.Sprintf("%s: it would have to compare %s, whose value is opaque (X6)", nameOf(c.State, c.State.Op().Kind), c.cell.Span().Name())
 	return protocol.Op{Kind: ops.Fail, Failure: &protocol.Failure{Verdict: protocol.Unknown, Message: message}}
 }

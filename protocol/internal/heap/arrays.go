@@ -21,23 +21,24 @@ func (l *Layout) arrays() []*protocol.Array {
 			arrays = append(arrays, flags)
 		}
 		if r.Shared {
-			r.mbarriers = &protocol.Array{Name: r.Name, Size: r.Bytes() / 8, Shared: true, Mbarriers: true, Element: r.element(8)}
+			r.mbarriers = &protocol.Array{Name: r.Name, Size: r.Bytes() / 8, Shared: true, Mbarriers: true, Element: l.element(r.Region, 8)}
 			arrays = append(arrays, r.mbarriers)
 		}
 	}
 	return arrays
 }
 
-func (r *Region) element(cell int64) *protocol.Element {
+func (l *Layout) element(r *Region, cell int64) *protocol.Element {
+	spell := func(cells []int64) []string { return l.spell(r, cells, cell) }
 	if r.Untyped {
-		return &protocol.Element{CellBytes: int(cell), Bytes: 1}
+		return &protocol.Element{CellBytes: int(cell), Bytes: 1, Spell: spell}
 	}
-	return &protocol.Element{CellBytes: int(cell), Bytes: int(r.Type.Size()), Type: r.Type.String()}
+	return &protocol.Element{CellBytes: int(cell), Bytes: int(r.Type.Size()), Type: r.Type.String(), Spell: spell}
 }
 
 func (l *Layout) array(r *laidOut, cell int64) *protocol.Array {
 	array := &protocol.Array{
-		Name: r.Name, Size: (r.Bytes() + cell - 1) / cell, Shared: r.Shared, HoldsOpaque: true, Element: r.element(cell),
+		Name: r.Name, Size: (r.Bytes() + cell - 1) / cell, Shared: r.Shared, HoldsOpaque: true, Element: l.element(r.Region, cell),
 	}
 	if r.Init == nil {
 		return array

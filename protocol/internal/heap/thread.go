@@ -81,7 +81,7 @@ func (t thread) Op() protocol.Op {
 		if run.translate(op); !run.Paused() { // only a rehearsal can leave it nothing to do
 			return protocol.Op{Kind: ops.Choose, Value: 1}
 		}
-		return run.Pending()
+		return t.inOwnTerms(run.Pending(), op.Kind)
 	}
 	return op
 }

@@ -69,7 +69,8 @@ func (m *machine) locate(s *strand, lane int, address uint64, size, alignment in
 }
 
 func (m *machine) misuse(s *strand, lane int, what string) {
-	m.fail(s, protocol.Misuse, "%s: %s %s (X9)", lower.Spell(s.top().instruction().Source), m.nameOf(s, lane), what)
+	culprit := &strand{threads: s.threads[lane:], frames: s.frames}
+	m.fail(culprit, protocol.Misuse, "%s: %s %s (X9)", lower.Spell(s.top().instruction().Source), m.nameOf(s, lane), what)
 }
 
 // isKnown fails unless every lane knows a value.

@@ -47,6 +47,6 @@ func (m *machine) watchLap(s *strand) {
 	case len(m.strands) > 1:
 		m.splitByStrands()
 	default:
-		m.hang(s)
+		m.next = spinning{who: m.member, place: s.place(), endless: true}
 	}
 }

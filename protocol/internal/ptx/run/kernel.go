@@ -28,7 +28,7 @@ type Device struct {
 	Heap *heap.Heap
 
 	// literal has no cohorts, and no loop taken as one wait, for the tests to compare with.
-	literal bool
+	literal   bool
 	kernels   []*Kernel
 	variables map[*parse.Variable]*variable
 	constants []*variable
@@ -61,7 +61,7 @@ type Kernel struct {
 	dynamic    *heap.Region
 	multiplies bool
 
-	files    map[int]sourceFile
+	source   *source
 	machines sync.Pool
 }
 
@@ -76,7 +76,7 @@ func (d *Device) Load(module *parse.Module, entry *parse.Function, externs Exter
 	if err != nil {
 		return nil, err
 	}
-	k := &Kernel{Module: module, Entry: entry, device: d, number: len(d.kernels), code: code, files: filesOf(module)}
+	k := &Kernel{Module: module, Entry: entry, device: d, number: len(d.kernels), code: code, source: newSource(code)}
 	d.kernels = append(d.kernels, k)
 	k.function = slices.IndexFunc(d.kernels, func(other *Kernel) bool { return other.Entry == entry })
 	for _, symbol := range code.Externals {

@@ -23,7 +23,7 @@ func (m *machine) refuseBranch() {
 	m.next = stopped{m.member, m.goal.place, protocol.Failure{
 		Verdict: protocol.Unknown,
 		Message: "this branch depends on an opaque value, and its arms loop, do not join, or do more than compute (X6)",
-	}}
+	}, m.threads[0]}
 }
 
 // underOpaqueGuard takes any instruction under such a guard as a branch round it.

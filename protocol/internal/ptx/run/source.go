@@ -1,20 +1,36 @@
 package run
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/fencepost/fencepost/internal/textfile"
 	"github.com/fencepost/fencepost/protocol"
 	"github.com/fencepost/fencepost/protocol/internal/ptx/build"
+	"github.com/fencepost/fencepost/protocol/internal/ptx/lower"
 	"github.com/fencepost/fencepost/protocol/internal/ptx/names"
 	"github.com/fencepost/fencepost/protocol/internal/ptx/parse"
 )
 
 // This file says which lines of source an operation comes from.
+
+// source is what is known of a kernel's source. All but the files is worked out when a trace first asks.
+type source struct {
+	files map[int]sourceFile
+	// wrappers holds the calls whose function has only one line that takes steps.
+	wrappers func() map[callSite]bool
+	// stacks are by place, and instructions by their lowered form.
+	stacks, instructions sync.Map
+}
+
+func newSource(code *lower.Program) *source {
+	return &source{files: filesOf(code.Module), wrappers: sync.OnceValue(func() map[callSite]bool { return wrappersOf(code) })}
+}
 
 // sourceFile is one that the PTX was compiled from.
 type sourceFile struct {
@@ -54,26 +70,79 @@ func filesOf(module *parse.Module) map[int]sourceFile {
 	return files
 }
 
-// stackAt returns the frames of a place, with one for each function that was inlined.
-func (who *member) stackAt(key reader) (stack []protocol.Frame) {
-	k := who.kernel
-	for _, f := range slices.Backward(who.readPlace(nil, &key)) {
-		in, function := f.Code[max(f.pc, 0)].Source, names.Readable(f.Source.Name)
-		before := len(stack)
-		for at := in.Source; at != nil; at = at.InlinedAt {
-			if file, named := k.files[at.File]; named && at.Line > 0 {
-				frame := protocol.Frame{File: file.path, Line: at.Line, Column: at.Column, Function: function, Library: file.library}
-				if at.InlinedAt != nil {
-					frame.Function = names.Readable(at.Function)
+// callSite tells one inlined copy of a function from the others. A function that is not inlined has no callers here.
+type callSite struct {
+	within            *lower.Function
+	file              int
+	function, callers string
+}
+
+func callSiteOf(f *lower.Function, at *parse.Location) callSite {
+	var callers []byte
+	for caller := at.InlinedAt; caller != nil; caller = caller.InlinedAt {
+		callers = fmt.Append(callers, caller.File, caller.Line, caller.Column, " ")
+	}
+	return callSite{f, at.File, at.Function, string(callers)}
+}
+
+func takesStep(in *lower.Instruction) bool {
+	switch {
+	case in.Kind == lower.Load || in.Kind == lower.Store:
+		return in.Space != lower.Local && !slices.Contains(in.Source.Modifiers, "param") && !slices.Contains(in.Source.Modifiers, "const")
+	case in.Kind == lower.Call || in.Kind == lower.External:
+		return true
+	}
+	return in.Kind > lower.Store
+}
+
+func wrappersOf(code *lower.Program) map[callSite]bool {
+	wrappers, lines := map[callSite]bool{}, map[callSite]int{}
+	for _, f := range code.Functions {
+		for i := range f.Code {
+			if !takesStep(&f.Code[i]) {
+				continue
+			}
+			for at := f.Code[i].Source.Source; at != nil; at = at.InlinedAt {
+				site := callSiteOf(f, at)
+				if line, seen := lines[site]; !seen && at.Line > 0 {
+					lines[site], wrappers[site] = at.Line, at.InlinedAt != nil || !f.Source.Entry
+				} else if line != at.Line && at.Line > 0 {
+					wrappers[site] = false
 				}
-				stack = append(stack, frame)
 			}
 		}
-		if !slices.ContainsFunc(stack[before:], func(frame protocol.Frame) bool { return !frame.Library }) && (len(stack) == before || f.Source.Entry) {
-			stack = append(stack, protocol.Frame{File: k.Module.Path, Line: in.Line, Function: function})
+	}
+	return wrappers
+}
+
+// stackAt returns the frames of the place that a key begins with. The caller must not change them.
+func (who *member) stackAt(key reader) []protocol.Frame {
+	rest := key
+	calls := who.readPlace(nil, &rest)
+	return remembered(&who.kernel.source.stacks, key[:len(key)-len(rest)], func() (stack []protocol.Frame) {
+		for _, f := range slices.Backward(calls) {
+			stack = append(stack, who.kernel.framesOf(f)...)
+		}
+		return slices.Clip(stack)
+	})
+}
+
+// framesOf returns a frame for a call, and one for each function that was inlined there.
+func (k *Kernel) framesOf(f frame) (frames []protocol.Frame) {
+	in, function := f.Code[max(f.pc, 0)].Source, names.Readable(f.Source.Name)
+	for at := in.Source; at != nil; at = at.InlinedAt {
+		if file, named := k.source.files[at.File]; named && at.Line > 0 {
+			frame := protocol.Frame{File: file.path, Line: at.Line, Column: at.Column, Function: function, Library: file.library}
+			if frame.Wrapper = k.source.wrappers()[callSiteOf(f.Function, at)]; at.InlinedAt != nil {
+				frame.Function = names.Readable(at.Function)
+			}
+			frames = append(frames, frame)
 		}
 	}
-	return stack
+	if !slices.ContainsFunc(frames, func(frame protocol.Frame) bool { return !frame.Library }) && (frames == nil || f.Source.Entry) {
+		frames = append(frames, protocol.Frame{File: k.Module.Path, Line: in.Line, Function: function})
+	}
+	return frames
 }
 
 // sources adds the kernels' files to a spec's. One that cannot be read is left out, and a trace then has only its name.
@@ -89,7 +158,7 @@ func (d *Device) sources(ofSpec map[string]string) map[string]string {
 	}
 	for _, k := range d.kernels {
 		read(k.Module.Path)
-		for _, file := range k.files {
+		for _, file := range k.source.files {
 			if !file.library && sourceName.MatchString(file.path) {
 				read(file.path)
 			}

@@ -153,11 +153,7 @@ func (b brief) Next(result protocol.Result) protocol.State {
 	return b.who.resume(key, []request{r}, []protocol.Result{result})
 }
 
-func (b brief) Stack() []protocol.Frame {
-	key := reader(b.key)
-	readRequest(&key)
-	return b.who.stackAt(key)
-}
+func (b brief) Stack() []protocol.Frame { return b.who.stackAt(b.who.origin(b.split())) }
 
 // queue is the operations of one instruction.
 type queue struct {
@@ -195,7 +191,9 @@ func (q queued) Op() protocol.Op {
 	return q.who.operation(q.who.instructionAt(q.key), &q.requests[q.done])
 }
 
-func (q queued) Stack() []protocol.Frame { return q.who.stackAt(q.key) }
+func (q queued) Stack() []protocol.Frame {
+	return q.who.stackAt(q.who.origin(q.key, &q.requests[q.done]))
+}
 
 func (q queued) Next(result protocol.Result) protocol.State {
 	table := &q.who.table
@@ -227,6 +225,8 @@ type stopped struct {
 	who     *member
 	place   string
 	failure protocol.Failure
+	// thread is the first that is at fault.
+	thread uint16
 }
 
 func (s stopped) Op() protocol.Op                     { return protocol.Op{Kind: ops.Fail, Failure: &s.failure} }
@@ -243,7 +243,7 @@ func (m *machine) stop(s *strand, failure protocol.Failure) {
 	case m.goal != nil && failure.Verdict != protocol.Unknown: // no execution may come here
 		m.refuseBranch()
 	default:
-		m.next = stopped{m.member, s.place(), failure}
+		m.next = stopped{m.member, s.place(), failure, s.threads[0]}
 	}
 }
 
@@ -251,13 +251,15 @@ func (m *machine) stop(s *strand, failure protocol.Failure) {
 type spinning struct {
 	who   *member
 	place string
+	// endless is true in a loop, and false at a meeting that the other threads are not in.
+	endless bool
 }
 
 func (s spinning) Op() protocol.Op                     { return protocol.Op{Kind: ops.Choose, Value: 1} }
 func (s spinning) Next(protocol.Result) protocol.State { return s }
 func (s spinning) Stack() []protocol.Frame             { return s.who.stackAt(reader(s.place)) }
 
-func (m *machine) hang(s *strand) { m.next = spinning{m.member, s.place()} }
+func (m *machine) hang(s *strand) { m.next = spinning{who: m.member, place: s.place()} }
 
 // returned is every cohort's last state.
 type returned struct{}
