@@ -10,7 +10,10 @@ import (
 
 // refusal says where the proof failed, why, and how such code can be stated so that it proves.
 func refusal(at machine.Thread, reason string) string {
-	return engine.At(at.Site(), "no proof: "+reason+". "+adviceOn(reason))
+	if !strings.Contains(reason, ". ") { // a reason of two sentences has its own advice
+		reason += ". " + adviceOn(reason)
+	}
+	return engine.At(at.Site(), "no proof: "+reason)
 }
 
 func adviceOn(reason string) string {
