@@ -72,7 +72,7 @@ def kernel():
 def main():
     launch(kernel, threads = 32)
     signal_wait_until(ready, EQ, 1)
-    check(read(data) == 1)`, "!= 99", "!= 9", protocol.Race},
+    check(read(data) == 1)`, "!= 99", "== 99", protocol.Race},
 		"barrier by compare-and-swap": {`
 world(pes = 12)
 data = buffer("data")

@@ -30,6 +30,19 @@ def kernel():
     bulk_wait()
 def main():
     launch(kernel)`,
+		"one of the threads that signal has no fence": `
+def kernel():
+    if thread_id() == 0:
+        put(data[0], 1, 0)
+    block_sync()
+    if thread_id() != 2:
+        fence()
+    signal_op(x[0], 1, SET, 0)
+def main():
+    if my_pe() == 0:
+        launch(kernel, threads = 3)
+        signal_wait_until(x[0], EQ, 1)
+        read(data[0])`,
 		"a wait may pass two phases early": `
 bar = mbarriers("bar", count = 1)
 def kernel():
