@@ -23,7 +23,7 @@ type drawn struct {
 func (h *hunter) tryTickets(request *engine.Request, a *approach, found *gap) *gap {
 	d := argueWithTickets(h.ctx, request, a, h.run)
 	switch {
-	case d == nil:
+	case d == nil || d.gap == nil && h.found:
 		return found
 	case d.gap == nil:
 		return nil
@@ -119,7 +119,7 @@ func gapAt(o *tickets.Obstacle) *gap {
 func (p *pass) isVaried() bool { return p.cover != nil && p.cover.Varied[p.now] }
 
 const unsettledAtDraw = "the thread uses a ticket here, while it holds a value that it loaded and that differs between runs. " +
-	"Let it drop that value first, or wait until the value is fixed"
+	"To get a proof, let it drop that value first, or wait until the value is fixed"
 
 // checkRecorded checks that the loads in hand leave a thread with variants in its recorded state, which those go by.
 func (p *pass) checkRecorded(t *threadClaims) {
@@ -129,7 +129,7 @@ func (p *pass) checkRecorded(t *threadClaims) {
 }
 
 const unorderedEpochs = "these adds are not sure to come after the earlier ones, as they did in the run. " +
-	"Put a barrier between the rounds of a counter, or give each round its own"
+	"To get a proof, put a barrier between the rounds of a counter, or give each round its own"
 
 // checkEpochs checks, once a pass is over, that each add comes after all those of the epoch before its own.
 func (p *pass) checkEpochs() {

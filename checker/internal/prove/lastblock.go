@@ -23,7 +23,8 @@ type seat struct {
 func (p *pass) noteFork(t *threadClaims, fork *tickets.Fork) {
 	for _, c := range fork.Conflicts {
 		if p.gap == nil && !p.seesAccess(t.observer(), c) {
-			reason := "the winner of a count is not sure to know of this access to shared memory"
+			reason := "the winner of a count is not sure to know of this access to shared memory. " +
+				"To get a proof, put a barrier between it and the branch on the count"
 			p.fail(gap{at: p.run.StateAt(c.Earlier), reason: reason, late: []record.Time{c.Earlier}})
 		}
 	}

@@ -166,7 +166,7 @@ func TestRefusalsNameTheLine(t *testing.T) {
 		"    my_pe() or spawn(lambda: sync_all(), daemon = True)":   "spec.star:4: no proof: the daemon is left",
 		"    while True:\n        atomic_store(x, 1)":               "spec.star:5: no proof: it is in a loop",
 		"    n = 0\n    while atomic_load(x) == 0:\n        n += 1": "spec.star:5: no proof: it polls in a loop",
-		"    if atomic_add(x.on(0), 1) == 0:\n        fence()":      "spec.star:5: no proof: only some tickets make the thread return",
+		"    if atomic_add(x.on(0), 1) == 0:\n        fence()":      "spec.star:5: no proof: only some tickets make the thread go on",
 		"    atomic_add(x.on(0), 1 << 62)":                          "spec.star:4: no proof: it adds too much",
 	} {
 		source := prefix + body + "\n"

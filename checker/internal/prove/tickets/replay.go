@@ -198,7 +198,7 @@ func (r *replay) usesOf(t *thread) []use {
 		if r.survey.blame(&v.guard); op.Failure.Verdict == protocol.Assertion {
 			r.doubt(v.state, &v.guard)
 		} else {
-			r.refuse(v.state, mayFail+": "+op.Failure.Message, &v.guard)
+			r.refuse(v.state, mayFail+" ("+op.Failure.Message+")"+mayFailAdvice, &v.guard)
 		}
 	}
 	t.variants = kept
@@ -352,8 +352,12 @@ func (r *replay) after(t *thread, v variant, result protocol.Result) machine.Thr
 		return v.state.Next(result)
 	}
 	next := v.state.NextOpaque(result, false)
-	if op := next.Op(); op.Family != ops.Failure || !v.state.TakesOpaque() {
+	op := next.Op()
+	if op.Family != ops.Failure || !v.state.TakesOpaque() {
 		return next
+	}
+	if op.Failure.Verdict == protocol.Misuse && r.Doubt == nil {
+		r.Doubt = obstacleAt(next, mayNotFit, &v.guard)
 	}
 	r.doubt(next, &v.guard)
 	return v.state.NextOpaque(result, true)
