@@ -25,7 +25,7 @@ func (r *replay) access(t *thread, uses []use) {
 		return
 	}
 	returns := op.Write.Len == 0 && op.Result != ops.Nothing
-	if !r.read(uses) && len(t.variants) == 0 && op.Write.Len == 0 {
+	if varied := r.read(uses); r.obstacle != nil || !varied && len(t.variants) == 0 && op.Write.Len == 0 {
 		return
 	}
 	f := r.carry(uses, len(t.variants) > 0)
@@ -37,7 +37,7 @@ func (r *replay) access(t *thread, uses []use) {
 	if len(t.variants) == 0 && len(f.uses) == 1 && !f.uses[0].values.hasOpaque() && r.isRecorded(op.ResultOf(f.uses[0].values.data())) {
 		return
 	}
-	var next successors
+	next := roomFor(len(f.uses))
 	for i := range f.uses {
 		r.deliver(&next, t, &f.uses[i])
 	}
@@ -79,7 +79,9 @@ func (r *replay) issue(t *thread, uses []use) {
 
 func (r *replay) readSource() {
 	op := r.flight.uses[0].op
-	r.read(r.flight.uses)
+	if r.read(r.flight.uses); r.obstacle != nil {
+		return
+	}
 	r.flight = r.carry(r.flight.uses, r.flight.varied)
 	for i := 0; i < len(r.flight.uses) && op.Tile != nil; i++ {
 		var read machine.Data

@@ -323,6 +323,8 @@ type successors struct {
 	index    map[machine.Thread]int
 }
 
+func roomFor(count int) successors { return successors{variants: make([]variant, 0, count)} }
+
 // scannedVariants is how many variants are quicker to scan than to index.
 const scannedVariants = 8
 
@@ -381,7 +383,7 @@ func (r *replay) stepAll(t *thread, result protocol.Result) {
 	if len(t.variants) == 0 {
 		return
 	}
-	next := successors{variants: make([]variant, 0, len(t.variants))}
+	next := roomFor(len(t.variants))
 	for _, v := range t.variants {
 		r.step(&next, t, v, result)
 	}
