@@ -63,7 +63,7 @@ func (p *pass) passBarrier(b *record.Barrier) {
 	for _, i := range b.Waiters {
 		t := &p.threads[i]
 		if b.Opaque {
-			t.base = t.base.with(caused, all[caused])
+			t.base = p.join(snapshot{base: all}.only(onlyCauses), snapshot{base: t.base})
 		} else if t.base = all; b.Previous != nil || t.passed == nil {
 			t.passed = b
 		}
@@ -156,7 +156,7 @@ func (p *pass) threadsOf(k *record.Kernel) []threadClaims {
 // startKernel gives the threads their first view, and their RELEASE fence (K1).
 func (p *pass) startKernel(k *record.Kernel) {
 	start := snapshot{base: p.join(append(p.startsAfter(k), p.launched[k])...), slot: p.slots[k.Self]}
-	start.base = p.flush(start)
+	start.base = p.folded(p.flush(start))
 	delete(p.launched, k)
 	threads := p.threadsOf(k)
 	for i := range threads {

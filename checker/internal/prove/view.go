@@ -1,7 +1,6 @@
 package prove
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/fencepost/fencepost/checker/internal/prove/clock"
@@ -27,16 +26,41 @@ const (
 // followsThread reports whether a thread's own entry in the lane is simply how far it has got.
 func (l lane) followsThread() bool { return l <= stores }
 
-// view is immutable.
-type view [lanes]*clock.Clock
+// laneSet has a bit for each lane.
+type laneSet uint8
 
-var emptyView = &view{}
+func (s laneSet) has(l lane) bool { return s>>l&1 != 0 }
 
-// with returns the view with one lane replaced.
-func (v *view) with(l lane, c *clock.Clock) *view {
-	result := *v
-	result[l] = c
-	return &result
+// ownLanes are those that follow a thread.
+const ownLanes laneSet = 1<<(stores+1) - 1
+
+// view is immutable. Threads that have met share its clocks, and what one of them has learnt since is a few points.
+type view struct {
+	*clocks
+	// points ascend by slot, and no two of one slot share a lane.
+	points []point
+}
+
+// clocks has one for each lane. number tells it from the others of its pass.
+type clocks struct {
+	byLane [lanes]*clock.Clock
+	number uint32
+}
+
+// point is the time of one slot, in some lanes.
+type point struct {
+	slot, at int32
+	lanes    laneSet
+}
+
+// mostPoints is how many a view keeps out of its clocks.
+const mostPoints = 12
+
+var emptyView = &view{clocks: &clocks{}}
+
+// uses reports whether the view claims anything in a lane.
+func (v *view) uses(l lane) bool {
+	return v.byLane[l] != nil || slices.ContainsFunc(v.points, func(p point) bool { return p.lanes.has(l) })
 }
 
 // portion says how much of a view passes on.
@@ -50,18 +74,18 @@ const (
 	onlyCauses
 )
 
-func (p portion) includes(l lane) bool {
-	switch p {
-	case lessUnflushed, lessCauses:
-		return l != whole && l != fenced && (l != caused || p != lessCauses)
-	case lessLandings:
-		return l != landed
-	case onlyCauses:
-		return l == caused
-	default:
-		return true
-	}
+var lanesOfPortion = [...]laneSet{
+	everything:    1<<lanes - 1,
+	lessUnflushed: 1<<lanes - 1 - 1<<whole - 1<<fenced,
+	lessCauses:    1<<lanes - 1 - 1<<whole - 1<<fenced - 1<<caused,
+	lessLandings:  1<<lanes - 1 - 1<<landed,
+	onlyCauses:    1 << caused,
 }
+
+func (p portion) includes(l lane) bool { return lanesOfPortion[p].has(l) }
+
+// holdsBack reports whether, of the stores of the snapshot's own rank, only the flushed ones pass on.
+func (p portion) holdsBack() bool { return p == lessUnflushed || p == lessCauses }
 
 // snapshot is the view of the thread in slot at its event at: base, and its own events. It costs nothing to make, and
 // base changes only when the thread learns something. With at zero it is just base, and with no base it is nothing.
@@ -76,56 +100,6 @@ func (s snapshot) only(p portion) snapshot {
 	return s
 }
 
-// slotRange is the slots from first to end-1.
-type slotRange struct{ first, end int32 }
-
-// layout gives each line of threads a slot in the clocks, so that a rank's host threads, then its device's, are together.
-type layout struct {
-	slots []int32 // by thread
-	pes   []int32 // by slot
-	sides [][2]slotRange
-}
-
-func side(device bool) int {
-	if device {
-		return 1
-	}
-	return 0
-}
-
-func newLayout(run *record.Run) *layout {
-	l := &layout{slots: make([]int32, len(run.Threads))}
-	l.sides = make([][2]slotRange, run.Program.World.PEs)
-	for i, t := range run.Threads {
-		if int(t.Founder) == i {
-			l.sides[t.Name.PE][side(t.Name.Device)].end++
-		}
-	}
-	var next int32
-	for pe := range l.sides {
-		for i, counted := range l.sides[pe] {
-			l.sides[pe][i] = slotRange{next, next}
-			next += counted.end
-		}
-	}
-	l.pes = make([]int32, next)
-	for i, t := range run.Threads {
-		if int(t.Founder) != i {
-			l.slots[i] = l.slots[t.Founder]
-			continue
-		}
-		within := &l.sides[t.Name.PE][side(t.Name.Device)]
-		l.slots[i], l.pes[within.end] = within.end, t.Name.PE
-		within.end++
-	}
-	return l
-}
-
-func (l *layout) rankOf(slot int32) slotRange {
-	both := l.sides[l.pes[slot]]
-	return slotRange{both[0].first, both[1].end}
-}
-
 // views combines views.
 type views struct {
 	*layout
@@ -135,12 +109,20 @@ type views struct {
 	// filtersLandings is false if P2 has nothing to hold back, which leaves the lane landed empty.
 	filtersLandings bool
 
-	sorted []snapshot
-	// inputs has the operands of one lane's join, and of the lane before, which often has the same.
-	inputs [2]struct {
-		clocks []*clock.Clock
-		points []clock.Point
+	joiner
+	// gathered is the points of the view that is being made, in any order.
+	gathered []point
+}
+
+func (v *views) lanesInUse() laneSet {
+	set := lanesOfPortion[everything]
+	if !v.holdsBack {
+		set &^= 1<<whole | 1<<stores | 1<<flushed | 1<<fenced
 	}
+	if !v.filtersLandings {
+		set &^= 1 << landed
+	}
+	return set
 }
 
 // time returns an entry of a snapshot whose portion is everything.
@@ -148,76 +130,127 @@ func (v *views) time(s snapshot, l lane, slot int32) record.Time {
 	if slot == s.slot && s.at != 0 && l.followsThread() {
 		return s.at
 	}
-	return v.space.Time(s.base[l], slot)
+	time := v.space.Time(s.base.byLane[l], slot)
+	for _, p := range s.base.points {
+		if p.slot == slot && p.lanes.has(l) {
+			return max(time, p.at)
+		}
+	}
+	return time
 }
 
 // join returns all that the snapshots hold.
 func (v *views) join(snapshots ...snapshot) *view {
-	v.sorted = v.sorted[:0]
+	like, inUse := emptyView, v.lanesInUse()
+	v.operands, v.gathered = v.operands[:0], v.gathered[:0]
+	var last operand
 	for _, s := range snapshots {
-		if s.base != nil {
-			v.sorted = append(v.sorted, s)
-		}
-	}
-	if len(v.sorted) == 0 {
-		return emptyView
-	}
-	like := v.sorted[0].base
-	slices.SortFunc(v.sorted, func(a, b snapshot) int { return cmp.Compare(a.slot, b.slot) })
-	var result view
-	var previous *clock.Clock
-	for l := range lanes {
-		if !v.holdsBack && l >= whole && l <= fenced || !v.filtersLandings && l == landed {
+		if s.base == nil {
 			continue
 		}
-		in, before := &v.inputs[0], &v.inputs[1]
-		*in, *before = *before, *in
-		in.clocks, in.points = v.operands(l, in.clocks[:0], in.points[:0])
-		if l == caused || !slices.Equal(in.clocks, before.clocks) || !slices.Equal(in.points, before.points) {
-			previous = v.space.Join(in.clocks, in.points)
+		passes, own := lanesOfPortion[s.portion]&inUse, ownLanes
+		var rank slotRange
+		if s.portion.holdsBack() && v.holdsBack {
+			rank, own = v.rankOf(s.slot), own&^(1<<stores)
 		}
-		result[l] = previous
+		if s.at != 0 {
+			v.gathered = append(v.gathered, point{s.slot, s.at, own & passes})
+		}
+		o := operand{s.base.clocks, passes, rank}
+		if s.base == like && last.covers(&o) {
+			continue
+		}
+		like, last = s.base, o
+		v.addOperand(o)
+		for _, p := range s.base.points {
+			if rank.holds(p.slot) {
+				p.lanes = p.lanes&^(1<<stores) | p.lanes>>flushed&1<<stores
+			}
+			p.lanes &= passes
+			v.gathered = append(v.gathered, p)
+		}
 	}
-	if result == *like {
+	return v.withGathered(like)
+}
+
+// withGathered returns the view that the operands and the gathered points make up, which is like if possible.
+func (v *views) withGathered(like *view) *view {
+	points := merged(v.gathered)
+	if len(points) > 2*mostPoints {
+		return &view{clocks: v.joinClocks(points)}
+	}
+	joined := v.recallOrJoin()
+	if len(points) > mostPoints {
+		points = slices.DeleteFunc(points, func(p point) bool { return v.reaches(joined, p) })
+	}
+	if len(points) > mostPoints {
+		return v.folded(&view{joined, points})
+	}
+	if joined == like.clocks && slices.Equal(points, like.points) {
 		return like
 	}
-	return new(result)
+	return &view{joined, append([]point(nil), points...)}
 }
 
-func (v *views) operands(l lane, clocks []*clock.Clock, points []clock.Point) ([]*clock.Clock, []clock.Point) {
-	for _, s := range v.sorted {
-		if !s.portion.includes(l) {
-			continue
-		}
-		c := s.base[l]
-		if l == stores && (s.portion == lessUnflushed || s.portion == lessCauses) {
-			c = v.splice(c, s.base[flushed], v.rankOf(s.slot))
-		} else if s.at != 0 && l.followsThread() {
-			if n := len(points) - 1; n >= 0 && points[n].Slot == s.slot {
-				points[n].Time = max(points[n].Time, s.at)
-			} else {
-				points = append(points, clock.Point{Slot: s.slot, Time: s.at})
-			}
-		}
-		if c != nil && (len(clocks) == 0 || clocks[len(clocks)-1] != c) {
-			clocks = append(clocks, c)
+// reaches reports whether clocks hold all that a point does.
+func (v *views) reaches(c *clocks, p point) bool {
+	for l := range lanes {
+		if p.lanes.has(l) && v.space.Time(c.byLane[l], p.slot) < p.at {
+			return false
 		}
 	}
-	return clocks, points
+	return true
 }
 
-func (v *views) splice(outside, inside *clock.Clock, within slotRange) *clock.Clock {
-	return v.space.Splice(outside, inside, within.first, within.end)
+// folded returns the view with its points in its clocks, which pays if many threads are to start from it.
+func (v *views) folded(of *view) *view {
+	if len(of.points) == 0 {
+		return of
+	}
+	v.joinOnly(of.clocks)
+	return &view{clocks: v.joinClocks(of.points)}
+}
+
+// merged sorts points in place, and keeps the latest time of each slot in each lane.
+func merged(points []point) []point {
+	slices.SortFunc(points, func(a, b point) int {
+		if a.slot != b.slot {
+			return int(a.slot - b.slot)
+		}
+		return int(b.at - a.at)
+	})
+	kept := points[:0]
+	var last point // with all the lanes that its slot has had
+	for _, p := range points {
+		if p.slot != last.slot {
+			last = point{slot: p.slot}
+		}
+		switch p.lanes &^= last.lanes; {
+		case p.lanes == 0:
+			continue
+		case p.at == last.at && last.lanes != 0:
+			kept[len(kept)-1].lanes |= p.lanes
+		default:
+			kept = append(kept, p)
+		}
+		last.at, last.lanes = p.at, last.lanes|p.lanes
+	}
+	return kept
 }
 
 // mark returns the snapshot's base, with one lane brought up to another for a range of threads that includes its own.
 func (v *views) mark(s snapshot, to, from lane, within slotRange) *view {
-	result := *s.base
-	result[to] = v.splice(result[to], result[from], within)
-	if s.at != 0 {
-		result[to] = v.space.Join(result[to:to+1], []clock.Point{{Slot: s.slot, Time: s.at}})
+	v.gathered = append(v.gathered[:0], s.base.points...)
+	for i, p := range v.gathered {
+		if within.holds(p.slot) && p.lanes.has(from) {
+			v.gathered[i].lanes |= 1 << to
+		}
 	}
-	return &result
+	if s.at != 0 {
+		v.gathered = append(v.gathered, point{s.slot, s.at, 1 << to})
+	}
+	v.joinOnly(v.raised(s.base.clocks, to, from, within))
+	return v.withGathered(s.base)
 }
 
 // flush returns the snapshot's base, with the stores of its rank that it knows flushed (P1).
@@ -233,23 +266,49 @@ func (v *views) meet(a, b []snapshot) []snapshot {
 	if len(a) == 0 || len(b) == 0 {
 		return nil
 	}
-	result, other := *v.join(a...), v.join(b...)
-	for l := range result {
-		result[l] = clock.Meet(result[l], other[l])
+	both := [2]*view{v.join(a...), v.join(b...)}
+	v.gathered = v.gathered[:0]
+	for i, one := range both {
+		for _, p := range one.points {
+			for l := range lanes {
+				if !p.lanes.has(l) {
+					continue
+				}
+				if at := min(p.at, v.time(snapshot{base: both[1-i]}, l, p.slot)); at > 0 {
+					v.gathered = append(v.gathered, point{p.slot, at, 1 << l})
+				}
+			}
+		}
 	}
-	if result == (view{}) {
+	var common [lanes]*clock.Clock
+	for l := range common {
+		common[l] = clock.Meet(both[0].byLane[l], both[1].byLane[l])
+	}
+	if len(v.gathered) == 0 && common == emptyView.byLane {
 		return nil
 	}
-	return []snapshot{{base: &result}}
+	v.joinOnly(both[0].clocks)
+	v.joinOnly(v.clocksOf(&common))
+	return []snapshot{{base: v.withGathered(both[0])}}
 }
 
 // includes reports whether one list of snapshots holds all that another does.
 func (v *views) includes(more, less []snapshot) bool {
 	a, b := v.join(more...), v.join(less...)
-	for l := range lanes {
-		if clock.Meet(b[l], a[l]) != b[l] {
-			return false
+	for _, p := range b.points {
+		for l := range lanes {
+			if p.lanes.has(l) && v.time(snapshot{base: a}, l, p.slot) < p.at {
+				return false
+			}
 		}
 	}
-	return true
+	covers := func(all *clocks) bool {
+		for l, c := range b.byLane {
+			if clock.Meet(c, all.byLane[l]) != c {
+				return false
+			}
+		}
+		return true
+	}
+	return covers(a.clocks) || covers(v.folded(a).clocks)
 }

@@ -250,12 +250,12 @@ func (p *pass) deliver(t *threadClaims, d delivery) {
 }
 
 func (p *pass) carriesFencedStores(d delivery) bool {
-	return d.issuer.base[fenced] != nil && len(p.run.Storers(record.Route{From: p.pes[d.issuer.slot], To: d.to})) > 0
+	return d.issuer.base.uses(fenced) && len(p.run.Storers(record.Route{From: p.pes[d.issuer.slot], To: d.to})) > 0
 }
 
 // learnPredecessors makes the thread a witness of the transfers that an operation is ordered after.
 func (p *pass) learnPredecessors(t *threadClaims, issuer snapshot, by route) {
-	if issuer.base[marked] == nil && !by.qp.Set && by.contextFence == nil {
+	if !issuer.base.uses(marked) && !by.qp.Set && by.contextFence == nil {
 		return
 	}
 	for _, c := range p.run.Toward[p.pes[issuer.slot]][by.to] {
