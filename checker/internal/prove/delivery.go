@@ -1,10 +1,6 @@
 package prove
 
-import (
-	"slices"
-
-	"github.com/fencepost/fencepost/checker/internal/prove/clock"
-)
+import "slices"
 
 // deliveriesCompared bounds the work of sharedDeliveries. To leave one out claims less.
 const deliveriesCompared = 4
@@ -21,9 +17,9 @@ func (p *pass) sharedDeliveries(a, b []delivery) (both []delivery) {
 			continue
 		}
 		first, second := d.issuer, b[at].issuer
-		common := view{marked: clock.Meet(first.base[marked], second.base[marked]), fenced: clock.Meet(first.base[fenced], second.base[fenced])}
-		if common != (view{}) {
-			both = append(both, delivery{issuer: snapshot{base: &common, slot: first.slot, at: min(first.at, second.at)}, route: route{to: d.to}})
+		common := p.meet([]snapshot{{base: first.base, portion: onlyFences}}, []snapshot{{base: second.base, portion: onlyFences}})
+		if len(common) > 0 {
+			both = append(both, delivery{issuer: snapshot{base: common[0].base, slot: first.slot, at: min(first.at, second.at)}, route: route{to: d.to}})
 		}
 	}
 	return both

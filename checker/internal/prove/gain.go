@@ -20,8 +20,8 @@ func (p *pass) carry(t *threadClaims, op *machine.Op, w *record.Write, inherited
 	if op.Plain || op.Silent() {
 		return
 	}
-	o := &offers{}
-	p.made[w.ID].offers = o
+	var o offers
+	defer func() { p.made[w.ID].offers = keep(&p.lastOffers, o) }()
 	for scope := range scopes {
 		// A reader of a counter is credited with each add that it includes, so an add need inherit nothing.
 		if inherited != nil && !w.Adds && len(inherited.offered[scope]) > 0 {
@@ -136,7 +136,7 @@ func (p *pass) addFrom(l *gain, t *threadClaims, c *record.Chain, n int32, exact
 	}
 	l.causes = append(l.causes, cause)
 	if c.ByNIC() { // T8
-		d := delivery{issuer: m.by.snapshot, route: m.route}
+		d := delivery{issuer: m.by.snapshot, route: *m.route}
 		if exact || landsInOrder(c, n) {
 			d.transfer = w.Transfer
 		}
@@ -242,7 +242,7 @@ func (p *pass) gainFrom(t *threadClaims, a alternative) *gain {
 
 // comesAfter reports whether a past set is sure to be after another in the cell's sequence.
 func (p *pass) comesAfter(w, earlier *record.Write) bool {
-	return p.made[w.ID].behind[earlier.Chain.Index] > earlier.Index
+	return p.behindOf(w)[earlier.Chain.Index] > earlier.Index
 }
 
 func (p *pass) gainOfCounter(t *threadClaims, r reading) *gain {

@@ -103,7 +103,10 @@ type pass struct {
 	// checked counts the conflicts that have been checked.
 	checked int32
 
-	made         []made    // by write
+	made         []made // by write
+	behind       []int32
+	lastOffers   *offers
+	lastRoute    *route
 	passed       []int32   // by chain: how many of its writes are past
 	replaced     [][]int32 // by cell: for each chain, how many of its writes are sure to be behind a past one
 	floors       map[floorKey]*floorBound
@@ -209,7 +212,7 @@ func (p *pass) step(e *record.Event) {
 	switch e.Kind {
 	case record.Load:
 		if len(t.locals) == 0 {
-			t.locals = append(t.locals, successor{local: local{state: p.here()}, op: p.here().Op()})
+			t.locals = append(t.locals, successor{local: local{state: p.here()}, op: p.run.OpAt(p.now)})
 		}
 	case record.Operation:
 		if p.isVaried() || !p.defers(t, e) {
@@ -269,7 +272,7 @@ func (p *pass) operation(t *threadClaims, e *record.Event) {
 	}
 	var op machine.Op
 	if len(t.locals) > 0 || e.Family != ops.Exit && e.Family != ops.Meeting && e.Family != ops.Async && (e.Family != ops.Access || e.Via != ops.Direct) { // those need only the record
-		op = p.here().Op()
+		op = p.run.OpAt(p.now)
 	}
 	// A multimem call's writes to flags come in any order, so none may claim more than the start of the call does (N1).
 	if op.Multicast && e.Family != ops.Access && (t.chose || p.here().WithinMulticast()) {

@@ -125,7 +125,12 @@ func (p *pass) fenceProxy(t *threadClaims, space protocol.Space) {
 	if !p.run.Program.HasShared {
 		return
 	}
-	f := proxyFence{t.observer(), space, p.here().Place().Shared}
+	f := proxyFence{observer: t.observer(), space: space}
+	if t.Kernel != nil {
+		f.in = t.Kernel.Launch.SharedMemory(int(t.Name.Block))
+	} else {
+		f.in = p.here().Place().Shared
+	}
 	f.at = p.now // even within a multimem call, whose writes then claim nothing of it
 	recent := p.recent[t.Cluster]
 	p.fences[t.slot], p.recent[t.Cluster] = append(p.fences[t.slot], f), append(recent[max(0, len(recent)+1-fencesTried):], f)

@@ -13,14 +13,27 @@ import (
 
 // made is what the pass has worked out about a past write.
 type made struct {
-	by    observer
-	route route
+	by observer
+	// offers is nil unless it is a thread's atomic write. Writes share it, and their routes, where they can.
+	offers *offers
+	route  *route
 	// sure is set for a thread's own write: its events up to then have happened by the time that it is made (F12).
 	sure record.Time
-	// offers is nil unless it is a thread's atomic write.
-	offers *offers
-	// behind counts, for each chain that sets the cell, the writes that are sure to be before this one in its sequence.
-	behind []int32
+	// behind is where a set's counts start in pass.behind.
+	behind int32
+}
+
+// behindOf counts, for each chain that sets the cell, the writes that are sure to be before a past set in its sequence.
+func (p *pass) behindOf(w *record.Write) []int32 {
+	return p.behind[p.made[w.ID].behind:][:len(w.Cell.Group.Chains)]
+}
+
+// keep returns a pointer to a value, which is that of the last call if it can be.
+func keep[T comparable](last **T, value T) *T {
+	if *last == nil || **last != value {
+		*last = new(value)
+	}
+	return *last
 }
 
 // floorBound is how far the floor of one line of threads is sure to be in one group of writes. It only grows.
@@ -110,7 +123,7 @@ func (p *pass) raiseFloor(s *floorBound, o observer, c *record.Cell, f freshness
 				return false
 			}
 			s.moved = true
-			raise(s.counts, p.made[w.ID].behind)
+			raise(s.counts, p.behindOf(w))
 			return true
 		}
 		for n := passed - 1; n >= s.counts[i]; n-- {
@@ -179,18 +192,19 @@ func (p *pass) write(t *threadClaims, o observer, w *record.Write) {
 		p.passed[w.Chain.ID]++
 		p.blamePool(c)
 	}()
-	p.made[w.ID].by, p.made[w.ID].route = o, t.routeTo(c.Copy.PE, w.Chain.QP, w.Chain.Context)
+	p.made[w.ID].by, p.made[w.ID].route = o, keep(&p.lastRoute, t.routeTo(c.Copy.PE, w.Chain.QP, w.Chain.Context))
 	if o.behind != nil {
-		p.made[w.ID].by.behind = &p.made[w.ID].route
+		p.made[w.ID].by.behind = p.lastRoute
 	}
 	p.checkAccess(t, o, c, access{writer: w.Chain.Writer}, p.past)
 	if w.Adds {
 		p.checkAdd(t, o, w, f)
 		return
 	}
-	behind := slices.Clone(p.superseded(t, o, c, f).counts)
+	counts := p.superseded(t, o, c, f).counts
+	p.made[w.ID].behind, p.behind = int32(len(p.behind)), append(p.behind, counts...)
+	behind := p.behindOf(w)
 	p.extend(behind, o, &c.Group, f)
-	p.made[w.ID].behind = behind
 	raise(p.replacedIn(c), behind)
 	if c.Counts {
 		p.checkReset(t, o, w, f)

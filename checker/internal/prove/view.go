@@ -72,6 +72,7 @@ const (
 	lessCauses            // the same, but with no claim about what has happened
 	lessLandings          // what P2 lets through
 	onlyCauses
+	onlyFences // what is known to precede a fence()
 )
 
 var lanesOfPortion = [...]laneSet{
@@ -80,6 +81,7 @@ var lanesOfPortion = [...]laneSet{
 	lessCauses:    1<<lanes - 1 - 1<<whole - 1<<fenced - 1<<caused,
 	lessLandings:  1<<lanes - 1 - 1<<landed,
 	onlyCauses:    1 << caused,
+	onlyFences:    1<<marked | 1<<fenced,
 }
 
 func (p portion) includes(l lane) bool { return lanesOfPortion[p].has(l) }

@@ -226,9 +226,7 @@ func (r *recorder) because(earlier ...Time) {
 
 func (r *recorder) log(t *runner, kind Kind, op *machine.Op) *Event {
 	event := Event{Thread: t.index, previous: t.own, Kind: kind, Family: op.Family, Via: op.Via, Among: op.Among}
-	if kind != Operation && !r.plan.Rehearsal || r.keepsState(t, op) {
-		event.kept = r.states.add(t.state)
-	}
+	event.kept = r.keep(t, kind, op)
 	if r.Events.add(event); t.last != t.own {
 		r.because(t.last)
 	}
@@ -282,7 +280,7 @@ func (r *recorder) poll(t *runner, op *machine.Op) (passed bool) {
 		moved := next != t.state
 		if moved {
 			load := r.log(t, Load, op)
-			load.Ref, load.Result, t.toKeep = c.Number, c.value, keptAfterLoad
+			load.Ref, load.Result = c.Number, c.value
 			r.because(c.last)
 			t.state = next
 		}

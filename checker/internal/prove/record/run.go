@@ -45,6 +45,7 @@ type Event struct {
 	Thread int32
 	Ref    int32
 	// previous is the step before it of the same thread or transfer. kept numbers its state in Run.states, if that is kept.
+	// Below 0 it numbers its operation in Run.samples.
 	previous Time
 	kept     int32
 	form     resultForm
@@ -246,6 +247,7 @@ type Run struct {
 	causes   List[cause]
 	contexts []string
 	states   List[machine.Thread]
+	samples  []machine.Op
 	lists    [][]int64
 	replayed map[int32]replayed // by thread
 	stores   List[store]

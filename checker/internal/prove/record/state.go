@@ -20,18 +20,72 @@ const (
 	repeated                    // Ref times Result
 )
 
-// keptAfterLoad is how many states are kept after a read of flags, which may leave a pass with several to compare.
-const keptAfterLoad = 8
+// A read of flags may leave a pass with several states, which it compares with the recorded ones until they are one again.
+// So keptAfterLoad more are kept, unless there are too many threads to keep more than one.
+const keptAfterLoad, manyThreads = 8, 1 << 12
 
-// keepsState reports whether the state of a thread's next event is worth its memory.
-func (r *recorder) keepsState(t *runner, op *machine.Op) bool {
-	if op.Reads && r.Looks(op) {
-		t.toKeep = keptAfterLoad
-	} else if t.toKeep > 0 {
-		t.toKeep--
+// mostSamples bounds Run.samples.
+const mostSamples = 32
+
+// keep returns what to put in Event.kept for a thread's next event.
+func (r *recorder) keep(t *runner, kind Kind, op *machine.Op) int32 {
+	if r.plan.Rehearsal && op.Duty != ops.StartsKernel { // only a launch may be refused later
+		return 0
 	}
-	plain := op.Family == ops.Access && op.Via == ops.Direct || op.Family == ops.Async || op.Family == ops.Meeting || op.Family == ops.Exit
-	return !r.plan.Rehearsal && (!plain || t.toKeep > 0) || t.Kernel == nil && t.own == 0 || op.Duty == ops.StartsKernel
+	wanted := t.toKeep > 0 || t.Kernel == nil && t.own == 0
+	t.toKeep = max(t.toKeep, 1) - 1
+	switch {
+	case kind != Operation || r.Looks(op):
+		if t.toKeep = keptAfterLoad; len(r.threads) > manyThreads {
+			t.toKeep = 1
+		}
+		if kind == Load && t.own != 0 && r.Events.At(t.own).Kind == Load { // a pass starts from the first of a poll
+			return 0
+		}
+	case wanted:
+	case op.Family == ops.Access && op.Via == ops.Direct, op.Family == ops.Async, op.Family == ops.Meeting, op.Family == ops.Exit:
+		return 0
+	default:
+		if number := r.sampleOf(op); number != 0 {
+			return -number
+		}
+	}
+	return r.states.add(t.state)
+}
+
+// sampleOf numbers a fence, or a store to flags less its cell and value, from 1. It returns 0 for any other operation.
+func (r *recorder) sampleOf(op *machine.Op) int32 {
+	stores := op.Family == ops.Word && op.Modify == ops.Set && !op.Reads && !op.Multicast
+	if !stores && op.Family != ops.Ordering && op.Family != ops.ProxyFence {
+		return 0
+	}
+	sample := *op
+	if stores {
+		sample.Cell, sample.Value = nil, 0
+	}
+	for i := range r.samples {
+		if r.samples[i].Equal(&sample) {
+			return int32(i + 1)
+		}
+	}
+	if len(r.samples) == mostSamples {
+		return 0
+	}
+	r.samples = append(r.samples, sample)
+	return int32(len(r.samples))
+}
+
+// OpAt returns the operation of a thread's event. That is quicker than to ask StateAt.
+func (r *Run) OpAt(time Time) machine.Op {
+	e := r.Events.At(time)
+	if e.kept >= 0 || e.Family == ops.Failure {
+		return r.StateAt(time).Op()
+	}
+	op := r.samples[-e.kept-1]
+	if e.Family == ops.Word {
+		op.Cell, op.Value = r.Writes[e.Ref].Cell.Cell, r.Writes[e.Ref].Value
+	}
+	return op
 }
 
 // noteResult records what an operation has returned.
@@ -72,7 +126,7 @@ func (r *Run) StateAt(time Time) machine.Thread {
 		time = x.Issue
 	}
 	e := r.Events.At(time)
-	if e.kept != 0 {
+	if e.kept > 0 {
 		return *r.states.At(e.kept)
 	}
 	if e.Kind != Operation && e.Kind != Load {
@@ -80,11 +134,11 @@ func (r *Run) StateAt(time Time) machine.Thread {
 	}
 	var since []*Event
 	known, from := r.replayed[e.Thread], time
-	for ; from != known.time && e.kept == 0 && e.previous != 0; from, e = e.previous, r.Events.At(e.previous) {
+	for ; from != known.time && e.kept <= 0 && e.previous != 0; from, e = e.previous, r.Events.At(e.previous) {
 		since = append(since, r.Events.At(e.previous))
 	}
 	state := known.state
-	if t := r.Threads[e.Thread]; e.kept != 0 {
+	if t := r.Threads[e.Thread]; e.kept > 0 {
 		state = *r.states.At(e.kept)
 	} else if from != known.time {
 		state = t.firstState()
