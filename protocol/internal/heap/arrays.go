@@ -10,6 +10,7 @@ import (
 // holds a given byte.
 func (l *Layout) arrays() []*protocol.Array {
 	arrays := append([]*protocol.Array{l.sink}, l.heap.library...)
+	l.owners = map[*protocol.Array]*laidOut{}
 	for _, r := range l.regions {
 		r.grain = r.nextGrain
 		r.buffer = l.array(r, r.grain)
@@ -17,7 +18,7 @@ func (l *Layout) arrays() []*protocol.Array {
 		for width := int64(1); width <= widestWord && (l.rehearsing || r.hasFlags(0, r.Bytes())); width *= 2 {
 			flags := l.array(r, width)
 			flags.Flags, flags.Bits, flags.Signed = true, int(8*min(width, 8)), r.Type.IsSigned() && width == r.Type.Size()
-			r.flags[markOf(width)] = flags
+			r.flags[markOf(width)], l.owners[flags] = flags, r
 			arrays = append(arrays, flags)
 		}
 		if r.Shared {

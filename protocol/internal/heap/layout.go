@@ -3,6 +3,7 @@ package heap
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/fencepost/fencepost/protocol"
 )
@@ -28,7 +29,11 @@ type Layout struct {
 	sink *protocol.Array
 	wide *Table
 
-	rehearsing, changed bool
+	// owners has the region of each array of flags.
+	owners      map[*protocol.Array]*laidOut
+	translators sync.Map
+
+	rehearsing, changed, hasInvariants bool
 }
 
 type revisedWord struct {
@@ -47,6 +52,9 @@ type laidOut struct {
 	// mbarrierBytes has the bytes that are ever an mbarrier, and invalidates says that some stop being one.
 	mbarrierBytes marks
 	invalidates   bool
+	// authors write its flags, and invariant says that some are read through the non-coherent cache.
+	authors   map[author]bool
+	invariant bool
 
 	buffer, mbarriers *protocol.Array
 	// flags has an array for each width, by its mark.
@@ -58,7 +66,7 @@ func (h *Heap) NewLayout(memory protocol.Memory) *Layout {
 	l := &Layout{heap: h, memory: memory, wide: new(Table)}
 	l.sink = &protocol.Array{Name: "sink", Size: MostBytes, Silent: true, HoldsOpaque: true}
 	for _, r := range h.regions {
-		l.regions = append(l.regions, &laidOut{Region: r, nextGrain: WidestGrain})
+		l.regions = append(l.regions, &laidOut{Region: r, nextGrain: WidestGrain, authors: map[author]bool{}})
 	}
 	return l
 }
@@ -75,6 +83,7 @@ const (
 func (l *Layout) Learn(revision string) {
 	var region int
 	var w word
+	var by author
 	says := func(form string, into ...any) bool {
 		_, err := fmt.Sscanf(revision, form, append([]any{&region}, into...)...)
 		return err == nil && region >= 0 && region < len(l.regions) && w.offset >= 0 && w.offset < l.regions[region].Bytes()
@@ -90,6 +99,10 @@ func (l *Layout) Learn(revision string) {
 		l.regions[region].mbarrierBytes.fill(w.offset, w.offset+8, 1)
 	case says(reuseRevision):
 		l.regions[region].invalidates = true
+	case says(invariantRevision):
+		l.regions[region].invariant, l.hasInvariants = true, true
+	case says(authorRevision, &by.stream, &by.function, &by.inOrder):
+		l.regions[region].authors[by] = true
 	}
 }
 

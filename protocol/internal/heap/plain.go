@@ -82,9 +82,8 @@ func (t *translation) readBytes(how protocol.Op, from *span, start, end int64) (
 	for start < end {
 		width, stop := from.stretch(start, min(end, start+mostAtOnce))
 		step := reading(how, from.cells(width, start, stop))
-		if width > 0 && step.Kind == ops.ReadOnly && !t.rehearsing {
-			t.refuse(&step, "a read through the non-coherent cache of words that are flags")
-		} else if width > 0 && step.Kind == ops.ReadOnly {
+		invariant := width > 0 && step.Kind == ops.ReadOnly
+		if invariant {
 			step.Kind = ops.ReadAll
 		}
 		if width > 0 && step.Kind == ops.Fetch {
@@ -94,6 +93,9 @@ func (t *translation) readBytes(how protocol.Op, from *span, start, end int64) (
 		result, done := t.Do(step)
 		if !done {
 			return content{}
+		}
+		if invariant {
+			t.checkInvariant(from.laidOut)
 		}
 		if step.Kind == ops.RemoteLoad {
 			result.Values = []int64{result.Value}

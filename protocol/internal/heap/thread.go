@@ -13,6 +13,10 @@ type Translator struct {
 	Layout *Layout
 	// Adapt may change what a launch starts.
 	Adapt func(protocol.Launch) protocol.Launch
+
+	// These are set for the threads of a launch.
+	ofMain *Translator
+	author author
 }
 
 // Body is code whose threads are translated.
@@ -48,6 +52,7 @@ type thread struct {
 type translation struct {
 	script.Script
 	*Layout
+	author author
 	// again says that the operation starts over, as a wait does that is not satisfied.
 	again bool
 }
@@ -66,22 +71,29 @@ func (l *Layout) concerns(op *protocol.Op) bool {
 
 func (t thread) Stack() []protocol.Frame { return t.inner.Stack() }
 
+func (t thread) translation(past script.Past) translation {
+	return translation{Script: script.New(past), Layout: t.by.Layout, author: t.by.author}
+}
+
 func (t thread) Op() protocol.Op {
 	op, layout := t.inner.Op(), t.by.Layout
 	switch {
 	case op.Launch != nil && op.Launch.Body != nil:
 		launch := t.by.Adapt(*op.Launch)
-		launch.Body = t.by.Translate(launch.Body)
+		launch.Body = t.by.translatorOf(op.Kind, &launch).Translate(launch.Body)
 		launch.Early = launch.Early && !layout.rehearsing
 		op.Launch = &launch
 	case op.Kind == ops.Choose && layout.rehearsing:
 		op.Value = min(op.Value, 1)
 	case layout.concerns(&op):
-		run := translation{Script: script.New(t.past), Layout: layout}
+		run := t.translation(t.past)
 		if run.translate(op); !run.Paused() { // only a rehearsal can leave it nothing to do
 			return protocol.Op{Kind: ops.Choose, Value: 1}
 		}
-		return t.inOwnTerms(run.Pending(), op.Kind)
+		op = t.inOwnTerms(run.Pending(), op.Kind)
+	}
+	if failure := t.by.noteAuthor(&op); failure != nil {
+		return protocol.Op{Kind: ops.Fail, Failure: failure}
 	}
 	return op
 }
@@ -109,11 +121,11 @@ func (t thread) Next(result protocol.Result) protocol.State {
 	if !layout.concerns(&op) {
 		return thread{by: t.by, inner: t.inner.Next(result)}
 	}
-	run := translation{Script: script.New(t.past), Layout: layout}
+	run := t.translation(t.past)
 	if run.translate(op); run.Paused() {
 		t.past = run.After(result)
 	}
-	run = translation{Script: script.New(t.past), Layout: layout}
+	run = t.translation(t.past)
 	switch result = run.translate(op); {
 	case run.Paused():
 		return t

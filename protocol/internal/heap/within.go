@@ -2,7 +2,6 @@ package heap
 
 import (
 	"github.com/fencepost/fencepost/protocol"
-	"github.com/fencepost/fencepost/protocol/internal/script"
 )
 
 // OpaqueLoader is a State whose load may return protocol.Opaque in place of any number, and which then stands for every state
@@ -35,11 +34,11 @@ func (t thread) handsOn(value int64) bool {
 	if !t.by.Layout.concerns(&op) {
 		return true
 	}
-	run := translation{Script: script.New(t.past), Layout: t.by.Layout}
+	run := t.translation(t.past)
 	if run.translate(op); t.past != "" || !run.Paused() || run.Pending().Kind != op.Kind {
 		return false
 	}
-	run = translation{Script: script.New(run.After(protocol.Result{Value: value})), Layout: t.by.Layout}
+	run = t.translation(run.After(protocol.Result{Value: value}))
 	result := run.translate(op)
 	return !run.Paused() && !run.again && result.Values == nil && result.Value == value && value>>widestOwnNumber == value>>63
 }

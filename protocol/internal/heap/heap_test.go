@@ -1,0 +1,38 @@
+package heap_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/fencepost/fencepost/checker"
+	"github.com/fencepost/fencepost/checker/checkertest"
+	"github.com/fencepost/fencepost/protocol"
+	"github.com/fencepost/fencepost/protocol/star"
+)
+
+func TestLayouts(t *testing.T) {
+	for _, engine := range []checker.Engine{checker.Auto, checker.Naive} {
+		checkertest.CheckSpecs(t, "testdata", checker.Options{Engine: engine})
+	}
+}
+
+func TestWhatIsNotModelledIsUnknown(t *testing.T) {
+	spec, err := star.Load("testdata/layout.star", star.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for how, says := range map[string]string{`"counted_within"`: "non-coherent cache", `"opaque"`: "opaque value"} {
+		value, err := star.ParseValue(how)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p, err := spec.Compile("a_vector_is_one_word_in_practice", star.Params{"how": value})
+		if err != nil {
+			t.Fatal(err)
+		}
+		result, err := checker.Check(t.Context(), p, checker.Options{})
+		if err != nil || result.Verdict != protocol.Unknown || !strings.Contains(result.Reason, says) {
+			t.Errorf("%s gives %s (%s), %v; want unknown, naming the %s", how, result.Verdict, result.Reason, err, says)
+		}
+	}
+}
