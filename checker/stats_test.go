@@ -17,6 +17,7 @@ func TestEachHeuristicFiresAndIsCounted(t *testing.T) {
 		"prove.horizon":   {checker.Prove, "cmd/bench/specs/ring.star", "credits", "n=64 iters=64"},
 		"search.odds":     {checker.Search, "cmd/bench/specs/proxy.star", "annotated_three_ranks", "rounds=2"},
 		"search.widening": {checker.Search, "cmd/bench/specs/proxy.star", "annotated_three_ranks", "rounds=2"},
+		"search.merging":  {checker.Search, "cmd/bench/specs/filter.star", "level_first", "n=4"},
 		"search.muting":   {checker.Search, "specs/collectives/deepep_low_latency.star", "shipped_rdma", ""},
 	} {
 		counts := map[string]int64{}

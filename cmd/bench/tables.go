@@ -66,13 +66,13 @@ var tables = []table{
 	{"large", "Search beside SPIN: the largest sizes that SPIN finishes",
 		besideSpin(sized{"ticket", 9}, sized{"queue", 6}, sized{"ring", 8}, sized{"filter", 5})},
 	{"beyond", "Search beside SPIN: one size larger",
-		besideSpin(sized{"filter", 6}, sized{"queue", 7}, sized{"alltoall", 5})},
+		besideSpin(sized{"filter", 7}, sized{"queue", 7}, sized{"alltoall", 5})},
 	{"real", "Search on real code", alone("search",
 		check{deepep, "shipped_two_blocks", "pes=2"}, check{proxy, "annotated_three_ranks", "rounds=3"})},
 	{"reach", "Search on real code, at growing sizes until the time limit", growing(
 		check{deepep, "shipped_two_blocks", "pes=%d"}, check{proxy, "annotated_three_ranks", "rounds=%d"})},
-	{"workers", "Search with more workers", workers(sized{"filter", 6}.check())},
-	{"memory", "Peak memory under --max-memory", memoryLimits(sized{"filter", 9}.check(), 64, 128, 256)},
+	{"workers", "Search with more workers", workers(sized{"queue", 7}.check())},
+	{"memory", "Peak memory under --max-memory", memoryLimits(sized{"filter", 13}.check(), 64, 128, 256)},
 	{"prove", "Correct protocols at deployed size", func(b *bench) error {
 		if b.old == "" {
 			spin, err := b.spin(sized{"ring", 8})

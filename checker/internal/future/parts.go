@@ -45,24 +45,24 @@ func (g *Graph) PartOfTransfer(transfer *machine.Transfer) *Part {
 func (p *Point) IsLast() bool { return p.Node.Op.Family == ops.Exit || p.Node.Op.Family == ops.Failure }
 
 func (g *Graph) findParts() {
-	sets := newUnionFind(len(g.Points))
+	sets := NewUnionFind(len(g.Points))
 	g.users, g.partAt = map[resource]*Point{}, map[*machine.Place]*Part{}
 	for _, p := range g.Points {
 		for _, edge := range p.Edges {
 			if !edge.To.IsLast() { // spawned threads that have nothing else in common may end at one point
-				sets.unite(p.Index, edge.To.Index)
+				sets.Unite(p.Index, edge.To.Index)
 			}
 		}
 		g.resources(p.Node, func(used resource) {
 			if first := g.users[used]; first != nil {
-				sets.unite(first.Index, p.Index)
+				sets.Unite(first.Index, p.Index)
 			} else {
 				g.users[used] = p
 			}
 		})
 	}
 	for _, p := range g.Points {
-		first := g.Points[sets.least(p.Index)]
+		first := g.Points[sets.Least(p.Index)]
 		if first == p {
 			p.Part = &Part{Index: int32(len(g.Parts))}
 			g.Parts = append(g.Parts, p.Part)
@@ -100,29 +100,4 @@ func (g *Graph) resources(node *machine.Node, use func(resource)) {
 	if place.Device && (g.program.HasShared || op.Family == ops.ClusterBarrier) { // even a return bears on shared memory (S5)
 		use(resource{pe: place.PE, cluster: 1 + place.Block/place.Cluster})
 	}
-}
-
-// unionFind holds disjoint sets of numbers.
-type unionFind []int32
-
-func newUnionFind(size int) unionFind {
-	sets := make(unionFind, size)
-	for i := range sets {
-		sets[i] = int32(i)
-	}
-	return sets
-}
-
-// least returns the least number in the same set.
-func (u unionFind) least(n int32) int32 {
-	for u[n] != n {
-		u[n] = u[u[n]]
-		n = u[n]
-	}
-	return n
-}
-
-func (u unionFind) unite(a, b int32) {
-	a, b = u.least(a), u.least(b)
-	u[max(a, b)] = min(a, b)
 }

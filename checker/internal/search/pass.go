@@ -32,7 +32,9 @@ type pass struct {
 // passEnd says why a pass stopped: with a result, at a limit, or else to be run again.
 type passEnd struct {
 	conclusive bool
-	reason     string
+	// merged is true if the search up to symmetry gave the result.
+	merged bool
+	reason string
 }
 
 // A batch is up to batchChunks chunks of the queue. A chunk has about chunkBytes of keys, and up to chunkStates states.
@@ -81,7 +83,7 @@ func (p *pass) run(ctx context.Context) passEnd {
 	root := p.chunk(0)
 	root.keys = p.expander(0).settle(root.keys)
 	root.add(nobody, 0, true)
-	p.file(p.chunks[:1])
+	p.store.file(p.chunks[:1], 1)
 	start, learnt, learntAt := p.effort, p.growth, p.effort
 	for next := int32(0); next < p.store.count; {
 		batch, end := p.expandBatch(ctx, next)
@@ -91,7 +93,7 @@ func (p *pass) run(ctx context.Context) passEnd {
 		if !fits(batch) {
 			return passEnd{reason: "a few states have too many successors between them: choose from fewer options"}
 		}
-		p.file(batch)
+		p.store.file(batch, p.request.Workers)
 		if p.fair != nil {
 			p.fair.add(batch)
 		}
@@ -99,6 +101,9 @@ func (p *pass) run(ctx context.Context) passEnd {
 			if end, stop := p.judge(c.findings...); stop {
 				return end
 			}
+		}
+		if p.merge(ctx) || p.findings.Settled() {
+			return passEnd{conclusive: true, merged: true}
 		}
 		if reason := p.pastLimit(); reason != "" {
 			return passEnd{reason: reason}
@@ -142,7 +147,7 @@ func (p *pass) pastLimit() string {
 	switch {
 	case request.MaxStates > 0 && states > request.MaxStates:
 		return engine.TooManyStates(request.MaxStates)
-	case states > math.MaxInt32/8*7 || p.fair != nil && len(p.fair.to) > math.MaxInt32/8*7:
+	case states > mostStates || p.fair != nil && len(p.fair.to) > mostStates:
 		return "reached the most states that a search can number: check smaller params"
 	case p.program.Growth() > maxGrowth:
 		return tooMuchGrowth(p.program)
@@ -272,18 +277,6 @@ func (p *pass) expandBatch(ctx context.Context, first int32) ([]*chunk, int32) {
 		p.effort, x.steps = p.effort+x.steps*int64(1+agents/8), 0
 	}
 	return p.chunks[:count], end
-}
-
-// file adds the new states among the chunks' candidates to the store.
-func (p *pass) file(chunks []*chunk) {
-	workers := min(p.request.Workers, shardCount, (len(chunks)+7)/8)
-	forEach(workers, workers, func(_, part int) { p.store.sift(chunks, part, workers) })
-	for _, c := range chunks {
-		c.measure()
-	}
-	page := p.store.reserve(chunks)
-	forEach(workers, len(chunks), func(_, i int) { chunks[i].file(page) })
-	forEach(workers, workers, func(_, part int) { p.store.confirm(chunks, part, workers) })
 }
 
 // forEach shares out tasks among workers, of which the caller is the first.

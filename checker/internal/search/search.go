@@ -36,6 +36,7 @@ type searcher struct {
 	// limitedAt is the effort at which a limit first stopped a thread or a state.
 	limitedAt int64
 	random    *rand.Rand
+	merger    merger
 }
 
 // The effort at which a search first scouts again, and the least that it spends after a limit has stopped a thread.
@@ -58,6 +59,7 @@ func newSearcher(request engine.Request) *searcher {
 	return &searcher{
 		request: request, findings: engine.Findings{Goal: request.Goal}, random: newScoutRandom(),
 		muting: model.MuteArrivals, nextScouting: secondScouting,
+		merger: merger{nextBuild: secondScouting, leastRenamings: worthwhileRenamings},
 	}
 }
 
@@ -88,6 +90,9 @@ func (s *searcher) runPasses(ctx context.Context) engine.Outcome {
 		}
 		if states = int64(p.store.count); end.reason != "" {
 			return s.findings.Cut(states, end.reason)
+		}
+		if end.merged && s.merger.system != nil {
+			states = int64(s.merger.store.count)
 		}
 		if end.conclusive {
 			break

@@ -21,6 +21,8 @@ type store struct {
 const (
 	shardBits  = 8
 	shardCount = 1 << shardBits
+	// mostStates leaves room for one more batch.
+	mostStates = math.MaxInt32 / 8 * 7
 )
 
 // shard is an open-addressing table. A slot is 32 bits of the hash above a reference, and 0 when free. A reference is
@@ -129,6 +131,18 @@ func pending(chunks []*chunk, reference uint32) (*chunk, int) {
 	number := reference &^ pendingBit
 	c := chunks[sort.Search(len(chunks), func(i int) bool { return chunks[i].firstCandidate > number })-1]
 	return c, int(number - c.firstCandidate)
+}
+
+// file adds the new states among the chunks' candidates to the store.
+func (st *store) file(chunks []*chunk, workers int) {
+	workers = min(workers, shardCount, (len(chunks)+7)/8)
+	forEach(workers, workers, func(_, part int) { st.sift(chunks, part, workers) })
+	for _, c := range chunks {
+		c.measure()
+	}
+	page := st.reserve(chunks)
+	forEach(workers, len(chunks), func(_, i int) { chunks[i].file(page) })
+	forEach(workers, workers, func(_, part int) { st.confirm(chunks, part, workers) })
 }
 
 // sift finds which candidates are new, among those in one part of the shards. The first of equals wins.
