@@ -121,7 +121,8 @@ type Combiner struct {
 	Commutes bool
 }
 
-// Piece is Len cells that a copy moves from Source.Start+From to Target.Start+To. With From below 0 they are zeros.
+// Piece is Len cells that a copy moves from Source.Start+From to Target.Start+To. With From below 0 each gets the
+// value ^From, so -1 gives zeros.
 type Piece struct{ From, To, Len int64 }
 
 // Call is the start or the end of an operation on the protocol's Object.

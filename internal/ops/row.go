@@ -67,6 +67,8 @@ type Traits struct {
 	Tiled bool
 	// ByWarpgroup is true of a read that a meeting of its Warpgroup passes on (X13).
 	ByWarpgroup bool
+	// Drops is true of an arrival at an mbarrier that the later phases do without (X13).
+	Drops bool
 }
 
 // Family groups the operations that share their rules. An engine refuses a family that it has no case for.

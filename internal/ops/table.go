@@ -110,6 +110,7 @@ const (
 	MMARead
 	MMAMeet
 	MbarrierArriveForParity
+	MbarrierDrop
 	MbarrierInvalidate
 )
 
@@ -227,12 +228,14 @@ var Table = [256]Row{
 
 	TileCopy:      tiled("tile_copy", Traits{Groups: BulkGroups, Asynchronous: true}, Operand{"bytes", First}, Operand{"bar?", PaidBar}),
 	TileAdd:       tiled("tile_add", Traits{Groups: BulkGroups, Asynchronous: true, Reduces: true}),
-	AsyncTileCopy: tiled("async_tile_copy", Traits{Groups: AsyncGroups}),
+	AsyncTileCopy: tiled("async_tile_copy", Traits{Groups: AsyncGroups}, Operand{"bytes", First}, Operand{"bar?", PaidBar}),
 
 	MMARead: onDevice("mma_read", Traits{Family: Access, Asynchronous: true, ByWarpgroup: true}, ref).compiled(),
 	MMAMeet: onDevice("mma_meet", Traits{Family: Meeting, Among: Warpgroup, Waits: true}, id, count).compiled(),
 
 	MbarrierArriveForParity: onDevice("mbarrier_arrive_for_parity", Traits{Family: Mbarrier, Act: Arrives, Result: Number},
+		bar, Operand{"count?", Count}, Operand{"tx?", Second}).narrow("RELAXED", "RELEASE").compiled(),
+	MbarrierDrop: onDevice("mbarrier_arrive_drop", Traits{Family: Mbarrier, Act: Arrives, Result: Number, Drops: true},
 		bar, Operand{"count?", Count}, Operand{"tx?", Second}).narrow("RELAXED", "RELEASE").compiled(),
 	MbarrierInvalidate: onDevice("mbarrier_invalidate", Traits{Family: Mbarrier, Act: Invalidates}, bar).compiled(),
 }

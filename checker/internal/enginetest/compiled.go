@@ -45,6 +45,10 @@ var disguises = []func(op *protocol.Op, a, b int64){
 		op.Kind, op.Value, op.Order = ops.MbarrierArriveForParity, 1, protocol.Release
 	},
 	func(op *protocol.Op, _, _ int64) { *op = protocol.Op{Kind: ops.MbarrierInvalidate, Target: op.Target} },
+	func(op *protocol.Op, _, _ int64) { op.Kind, op.Value, op.Order = ops.MbarrierDrop, 1, protocol.Release },
+	func(op *protocol.Op, shape, pays int64) {
+		op.Kind, op.Pieces, op.Value = ops.AsyncTileCopy, shapes[shape], pays
+	},
 }
 
 // These are in the order of their constants in compiled.star.
@@ -64,6 +68,7 @@ var (
 		{{From: 1, To: 1, Len: 1}, {From: 3, To: 3, Len: 1}},
 		{{From: 1, To: 0, Len: 3}, {From: 0, To: 3, Len: 1}},
 		{{From: -1, To: 0, Len: 2}},
+		{{From: ^2, To: 1, Len: 1}, {From: ^4, To: 3, Len: 1}},
 	}
 )
 

@@ -2,7 +2,7 @@
 
 OPAQUE = 0x5ca1ab1ed15ea5e7
 SUM, MAX, INC, SHIFT = range(4)
-FIRST, SECOND, CROSSED, PADDED, EVENS, ODDS, ROTATED, ZEROS = range(8)
+FIRST, SECOND, CROSSED, PADDED, EVENS, ODDS, ROTATED, ZEROS, GIVEN = range(9)
 
 def disguise(row, a = 0, b = 0):
     choose(1 << 24 | row << 16 | a << 8 | b)
@@ -63,3 +63,12 @@ def arrive_for_parity(bar):
 def invalidate(bar):
     disguise(10)
     mbarrier_init(bar, 1)
+
+def arrive_and_drop(bar):
+    disguise(11)
+    return int(mbarrier_test(bar, 0))
+
+# An async_tile_copy that pays an mbarrier.
+def paying_copy(shape, dest, source, bar, pays = 1):
+    disguise(12, shape, pays)
+    bulk_copy(dest, source, bar)

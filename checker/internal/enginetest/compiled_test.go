@@ -114,6 +114,16 @@ var kernelCases = []kernelCase{
 	{name: "but not under ptx", memory: "ptx", first: "async_tile_copy(FIRST, stage, data); async_commit(); async_wait(); mma_read(stage)", want: race, says: "Y1"},
 	{name: "nor a bulk store", first: "async_tile_copy(FIRST, stage, data); async_commit(); async_wait(); tile_copy(FIRST, out, stage)", want: race, says: "Y1"},
 
+	{
+		name:   "a generic copy pays, and needs no proxy fence",
+		first:  "write(stage, 0); mbarrier_arrive(bar[0], tx = 1); paying_copy(GIVEN, stage, data, bar[0])",
+		second: "mbarrier_wait(bar[0], 0); same(read_all(stage), [0, 2, 0, 4])", want: ok,
+	},
+	{name: "no group has it", first: "paying_copy(FIRST, stage, data, bar[0]); async_commit(); async_wait(); read(stage[0])", want: race},
+	{name: "an arrival drops out", first: "mbarrier_init(raw, 2); block_sync(); mbarrier_arrive(raw); mbarrier_wait(raw, 0); mbarrier_arrive(raw); mbarrier_wait(raw, 1)",
+		second: "block_sync(); arrive_and_drop(raw)", want: ok},
+	{name: "and comes again", first: "arrive_and_drop(bar[0]); mbarrier_arrive(bar[0])", want: misuse, says: "more arrivals"},
+
 	{name: "an arrival gives its parity", first: "same([arrive_for_parity(bar[0]) for _ in range(3)], [0, 1, 0])", want: ok},
 	{name: "the parity depends on the order", first: "same(arrive_for_parity(bar[0]), 0)", second: "mbarrier_arrive(bar[0])", want: assertion},
 	{

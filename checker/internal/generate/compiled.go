@@ -104,7 +104,8 @@ func (k *Kernel) interleave() {
 	producer, consumer := k.pair()
 	bar := k.newBar(1)
 	to, stage := k.with(consumer, bar), k.with(consumer, "stage")
-	k.add(producer, "mbarrier_arrive("+to+", tx = 3, scope = CLUSTER)", "tile_copy(EVENS, "+stage+", wide, "+to+", 1)", "tile_copy(ODDS, "+stage+", wide, "+to+", 2)")
+	k.add(producer, "mbarrier_arrive("+to+", tx = 3, scope = CLUSTER)", pick(k.g, "tile_copy", "paying_copy")+"(EVENS, "+stage+", wide, "+to+", 1)",
+		pick(k.g, "tile_copy(ODDS, ", "paying_copy(GIVEN, ")+stage+", wide, "+to+", 2)")
 	k.add(consumer, "mbarrier_wait("+bar+", 0, ACQUIRE, CLUSTER)", "expect(read_all(stage), [1, 2, 3, 4])")
 }
 
@@ -147,7 +148,7 @@ func (k *Kernel) reuseMbarrier() {
 			k.add(owner, "mbarrier_expect_tx("+bar+", 1)", "tile_copy(FIRST, tile, source, "+bar+")")
 		}
 		for role := range k.threads {
-			k.add(role, pick(g, "mbarrier_wait("+bar+", arrive_for_parity("+bar+"))", "expect(arrive_for_parity("+bar+"), 0)"))
+			k.add(role, pick(g, "mbarrier_wait("+bar+", arrive_for_parity("+bar+"))", "expect(arrive_for_parity("+bar+"), 0)", "arrive_and_drop("+bar+")"))
 		}
 		k.meet()
 		k.add(owner, "invalidate("+bar+")")
@@ -166,5 +167,5 @@ func (k *Kernel) compiledStray() string {
 	return pick(g, k.update(cell), k.update(cell), k.look(cell), k.look(cell), "atomic_load("+cell+")", "atomic_store("+cell+", "+pick(g, "0", "2", "OPAQUE")+")",
 		"read("+plain+")", "write("+plain+", 2)", "read_only("+pick(g, "wide", "data")+")", "mma_read(spare)", "mma_holds(spare, 1)", "read(spare[0])",
 		fmt.Sprintf("mma_meet(1, %d)", 1+g.below(k.threads)), "async_tile_copy(ODDS, stage, wide)", "tile_copy(EVENS, wide, stage)",
-		"expect(arrive_for_parity("+bar+"), "+pick(g, "0", "1")+")", "invalidate("+bar+")")
+		"expect(arrive_for_parity("+bar+"), "+pick(g, "0", "1")+")", "invalidate("+bar+")", "arrive_and_drop("+bar+")", "paying_copy(FIRST, stage, wide, "+bar+")")
 }

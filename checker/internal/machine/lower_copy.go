@@ -109,9 +109,9 @@ func (l *lowering) copying() {
 func (l *lowering) faultOfDirection(dest, source *SharedMemory) string {
 	own, bar := l.thread.place.Shared, l.out.Bar
 	switch {
-	case !l.out.Asynchronous && (source != nil || dest == nil || dest != own):
+	case !l.out.Asynchronous && (source != nil || dest == nil || dest != own && bar == nil):
 		return "it must copy from global memory to the shared memory of the caller's block"
-	case !l.out.Asynchronous:
+	case !l.out.Asynchronous && bar == nil:
 	case source != nil && source != own:
 		return "the source is in another block"
 	case l.out.Reduces && (source == nil || dest != nil):

@@ -118,7 +118,7 @@ func (l *lowering) tile() (dest, source Span) {
 	}
 	l.limit("bytes", in.Value, mostExpected)
 	trusting := l.program.World.Memory != protocol.PTX
-	out.KeepsBlock, out.FeedsWarpgroup = trusting && out.Asynchronous && dest.In() == nil, trusting && !out.Asynchronous
+	out.KeepsBlock, out.FeedsWarpgroup = trusting && out.Asynchronous && dest.In() == nil, trusting && !out.Asynchronous && dest.In() == l.thread.place.Shared
 	return dest, source
 }
 
@@ -180,7 +180,7 @@ func (t *Tile) Arrange(read Data) (written Data) {
 	}
 	for _, p := range t.pieces {
 		if p.From < 0 {
-			written = written.Append(p.Len, 0)
+			written = written.Append(p.Len, ^p.From)
 			continue
 		}
 		end := p.From + p.Len

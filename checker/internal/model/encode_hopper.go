@@ -63,12 +63,13 @@ func (e *Encoder) threadViews(views threadViews) {
 }
 
 func (m *mbarrier) isAsDeclared(at *machine.Mbarrier) bool {
-	return m.count == at.Count && m.pending == m.count && m.balance == 0 && !m.odd && !m.unseen && m.init == noEvent &&
+	return m.count == at.Count && m.dropped == 0 && m.pending == m.count && m.balance == 0 && !m.odd && !m.unseen && m.init == noEvent &&
 		m.open == tidings{} && m.ended == tidings{}
 }
 
 func (e *Encoder) mbarrier(m *mbarrier) {
 	e.value(m.count)
+	e.value(m.dropped)
 	e.value(m.pending)
 	e.value(m.balance)
 	e.number(bit(m.odd, 0) | bit(m.unseen, 1))
@@ -90,7 +91,7 @@ func (d *Decoder) hopper() {
 	for id := d.index(); id != none; id = d.index() {
 		at := s.program.MbarrierByID(id)
 		m := s.touchMbarrier(at)
-		m.count, m.pending, m.balance = d.value(), d.value(), d.value()
+		m.count, m.dropped, m.pending, m.balance = d.value(), d.value(), d.value(), d.value()
 		n := d.number()
 		m.odd, m.unseen, m.init = n&1 != 0, n&2 != 0, d.event()
 		s.noteInit(m.init, at.Copy.PE)

@@ -14,7 +14,8 @@ import (
 type mbarrier struct {
 	// count is 0 until it has been initialized.
 	count, pending, balance int64
-	odd                     bool // the parity of its phase
+	dropped                 int64 // the arrivals of count that the phases to come do without
+	odd                     bool  // the parity of its phase
 	// unseen is true in a later phase than 0 until a wait has passed in it. Only ptx keeps track (A5).
 	unseen bool
 	init   event
@@ -140,6 +141,9 @@ func (s *State) useMbarrier(i, _ int32) {
 		} else if carries.near = (view{}); op.Scope != protocol.Cluster && s.memory != protocol.Practical {
 			carries.far = view{}
 		}
+		if op.Drops {
+			s.touchMbarrier(op.Bar).dropped += op.Value
+		}
 		s.updateMbarrier(op.Bar, op.Value, op.Second, carries)
 	case ops.Expects:
 		s.updateMbarrier(op.Bar, 0, op.Second, tidings{})
@@ -208,7 +212,7 @@ func (s *State) updateMbarrier(at *machine.Mbarrier, arrivals, cells int64, carr
 	m.pending, m.balance, m.open = m.pending-arrivals, m.balance+cells, m.open.join(carries)
 	ends := m.pending == 0 && m.balance == 0
 	if ends {
-		m.pending, m.odd, m.unseen = m.count, !m.odd, s.memory == protocol.PTX
+		m.pending, m.odd, m.unseen = m.count-m.dropped, !m.odd, s.memory == protocol.PTX
 		m.open, m.ended = tidings{}, m.ended.join(m.open)
 	}
 	if s.effect == nil {

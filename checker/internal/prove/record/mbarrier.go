@@ -27,7 +27,7 @@ type Mbarrier struct {
 	// Counting is true if all its updates are single arrivals that expect nothing, and return nothing.
 	Counting bool
 
-	pending, balance int64
+	pending, balance, dropped int64
 	// seen is a wait that has passed in this phase.
 	seen     Time
 	sleepers []*runner
@@ -114,6 +114,9 @@ func (r *recorder) useMbarrier(t *runner, op *machine.Op) (result protocol.Resul
 		if op.Result == ops.Number {
 			result.Value, m.Counting = int64(len(m.Phases)-1)%2, false
 		}
+		if op.Drops {
+			m.dropped += op.Value
+		}
 		r.update(m, op.Value, op.Second)
 	default:
 		r.update(m, 0, op.Second)
@@ -130,6 +133,6 @@ func (r *recorder) update(m *Mbarrier, arrivals, cells int64) {
 		return
 	}
 	r.because(phase.Updates[:len(phase.Updates)-1]...)
-	phase.Ended, m.Phases, m.pending, m.seen = r.Events.Last(), append(m.Phases, &Phase{}), m.Count, 0
+	phase.Ended, m.Phases, m.pending, m.seen = r.Events.Last(), append(m.Phases, &Phase{}), m.Count-m.dropped, 0
 	r.ready, m.sleepers = append(r.ready, m.sleepers...), m.sleepers[:0]
 }

@@ -27,6 +27,8 @@ const (
 	BlockShift = 24
 	// FirstOffset is where shared and local memory begin, so that no variable is at null.
 	FirstOffset = 1024
+	// TensorMapWords is the size of a CUtensorMap, in registers.
+	TensorMapWords = 16
 )
 
 // Program is an entry with what it can reach.
@@ -44,6 +46,9 @@ type Program struct {
 	Loops []*Loop
 	// NumbersBarriers is true if a barrier without a count may have another number than 0.
 	NumbersBarriers bool
+	// CopyKinds is the word of the entry's frame in which the runner notes how a thread's cp.async complete. It is -1 unless
+	// the code has cp.async.mbarrier.arrive.
+	CopyKinds int64
 	// ByAddress finds a function from the offset of its address in FunctionWindow.
 	ByAddress map[uint64]*Function
 }
@@ -51,8 +56,9 @@ type Program struct {
 // SharedVariable is a variable's place in shared memory.
 type SharedVariable struct {
 	*parse.Variable
-	Offset  uint64
-	Dynamic bool
+	Offset uint64
+	// Reserved is true of the memory that CUDA keeps for cooperative groups.
+	Dynamic, Reserved bool
 }
 
 // Function is a defined function.
@@ -164,8 +170,11 @@ const (
 	Mbarrier // an address, a count or a parity, and the bytes to expect
 
 	AsyncCopy  // the destination, the source, and how many of its Size bytes to read
+	AsyncStore // the destination, an mbarrier, then the elements
+	// CompleteCopies comes before a wait for groups of cp.async, or else stands for cp.async.mbarrier.arrive and has its mbarrier.
+	CompleteCopies
 	BulkCopy   // the destination, the source, the size, an mbarrier or 0, and a mask of blocks or 0
-	TensorCopy // the shared address, the tensor map, 0, an mbarrier or 0, a mask of blocks or 0, then coordinates
+	TensorCopy // the shared address, 0, 0, an mbarrier or 0, a mask of blocks or 0, the map's TensorMapWords, then coordinates
 	MMA        // a descriptor for each of Tiles
 	MMACommit
 	MMAWait // Offset groups may stay pending
@@ -269,6 +278,10 @@ type Instruction struct {
 	Heads *Loop
 	// Relays is set on the poll and on the barrier of a loop in which a block waits together.
 	Relays *Loop
+	// Retries is set on the vote of a loop that ends when each thread of a warp or a block has seen what it wants.
+	Retries *Loop
+	// ForPrint marks a store to the buffer of a printf.
+	ForPrint bool
 	// Polls is true of a read in a loop that the value decides, and Converges if that loop only waits and keeps nothing of it.
 	Polls, Converges bool
 

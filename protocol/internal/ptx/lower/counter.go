@@ -47,7 +47,8 @@ func (a *analysis) findCounters(loop *Loop) {
 		return
 	}
 	a.findWatchers(loop)
-	loop.Repeatable = a.repeatable(loop, carried)
+	loop.Repeatable = a.repeatable(loop)
+	loop.Forgetful = loop.Repeatable && len(loop.carriedData()) == 0
 	var matters *Instruction
 	for at, fatal := range loop.Watchers {
 		in := &a.f.Code[at]
@@ -71,20 +72,21 @@ func (a *analysis) findCounters(loop *Loop) {
 // samePlace reports whether two instructions are copies of one, as unrolling makes them.
 func samePlace(a, b *Instruction) bool {
 	x, y := a.Source.Source, b.Source.Source
-	return x != nil && y != nil && x.File == y.File && x.Line == y.Line && x.Column == y.Column
+	for x != nil && y != nil && x.File == y.File && x.Line == y.Line && x.Column == y.Column {
+		if x, y = x.InlinedAt, y.InlinedAt; x == nil && y == nil {
+			return Spell(a.Source) == Spell(b.Source) && a.Sources[len(a.Sources)-1] == b.Sources[len(b.Sources)-1]
+		}
+	}
+	return false
 }
 
-// onlyCounts reports whether a register's value reaches nothing but comparisons and prints, and is dead after the loop.
+// onlyCounts reports whether a register's value reaches nothing but comparisons, and is dead after the loop.
 func (a *analysis) onlyCounts(loop *Loop, r Register, others registerSet) bool {
-	counted, prints := loop.spread(loop.setOf(r), carriesValue), false
-	for _, in := range loop.instructions {
-		prints = prints || in.Kind == Print
-	}
-	exits := a.exits(loop)
+	counted, exits := loop.spread(loop.setOf(r), carriesValue), a.exits(loop)
 	for _, in := range loop.instructions {
 		uses, mixes := false, false
 		for source := range in.reads {
-			if counted.has(source) && !in.Pure() && !(prints && in.Kind == Store && in.Space == Local) {
+			if counted.has(source) && !in.Pure() {
 				return false
 			}
 			uses, mixes = uses || counted.has(source), mixes || others.has(source)
@@ -153,19 +155,24 @@ func (a *analysis) onlyPrints(loop *Loop, branch int32, counted registerSet) boo
 	return true
 }
 
-func (a *analysis) repeatable(loop *Loop, carried []Register) bool {
+// repeatable lets a lap keep what it has loaded, or gather its bits, but not compute on with it or follow it as a pointer.
+func (a *analysis) repeatable(loop *Loop) bool {
 	for _, in := range loop.instructions {
 		if !in.quiet() && in.Kind != Load && in.Kind != Trap && in.Op != ops.MbarrierTest && in.Op != ops.MemoryFence {
 			return false
 		}
 	}
+	carried := loop.carriedData()
 	for _, r := range carried {
-		if slices.Contains(loop.Counters, r) {
-			continue
-		}
 		reached := loop.spread(loop.setOf(r), carriesValue)
+		if slices.ContainsFunc(carried, func(other Register) bool { return other != r && reached.has(other) }) {
+			return false
+		}
 		summed := loop.setOf()
 		for _, in := range loop.instructions {
+			if !in.Pure() && slices.ContainsFunc(in.Sources, func(o Operand) bool { return o.Kind == InRegister && reached.has(o.Index) }) {
+				return false
+			}
 			if in.Kind != Move && in.Kind != Select && !in.HasAbsorber && !in.makesPredicate() && in.Pure() && slices.ContainsFunc(slices.Collect(in.reads), reached.has) {
 				for w := range in.writes {
 					summed.add(w)

@@ -312,7 +312,7 @@ func init() {
 
 		"bar": (*lowering).barrier, "barrier": (*lowering).barrier, "shfl": (*lowering).shuffle, "vote": (*lowering).vote,
 		"match": (*lowering).match, "redux": (*lowering).reduce, "elect": (*lowering).elect, "mma": (*lowering).multiply,
-		"ldmatrix": (*lowering).matrix, "stmatrix": (*lowering).matrix,
+		"ldmatrix": (*lowering).matrix, "stmatrix": (*lowering).matrix, "movmatrix": (*lowering).transpose, "wmma": (*lowering).fragment,
 
 		"mbarrier": (*lowering).mbarrier, "cp": (*lowering).copy, "wgmma": (*lowering).warpgroup,
 	}

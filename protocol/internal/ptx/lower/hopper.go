@@ -19,13 +19,15 @@ func (w *lowering) mbarrier() {
 	in.Scope, _ = takeFrom(w, scopes, protocol.Block)
 	w.need(w.has("b64"))
 	address, count, bytes := 0, constant(1), constant(0)
-	switch w.take("init", "inval", "arrive", "test_wait", "try_wait") {
+	switch verb := w.take("init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait"); verb {
 	case "init":
 		in.Op, count = ops.MbarrierInit, w.source(1, bits32)
 	case "inval":
 		in.Op = ops.MbarrierInvalidate
-	case "arrive":
-		in.Op, in.Dests, address = ops.MbarrierArrive, []Dest{w.dest(w.operand(0))}, 1
+	case "arrive", "arrive_drop":
+		if in.Op, in.Dests, address = ops.MbarrierArrive, []Dest{w.dest(w.operand(0))}, 1; verb == "arrive_drop" {
+			in.Op = ops.MbarrierDrop
+		}
 		in.Order, _ = takeFrom(w, orders, protocol.Release)
 		if w.has("noComplete"); w.has("expect_tx") {
 			bytes = w.source(2, bits32)
@@ -50,6 +52,10 @@ func (w *lowering) copy() {
 	if !w.need(w.has("async")) {
 		return
 	}
+	if !reduces && w.has("mbarrier") {
+		w.arriveAfterCopies()
+		return
+	}
 	commit, wait := ops.AsyncCommit, ops.AsyncWait
 	bulk := w.has("bulk")
 	if bulk {
@@ -59,10 +65,10 @@ func (w *lowering) copy() {
 	case "commit_group":
 		w.emit(Instruction{Kind: Order, Op: commit})
 	case "wait_group":
-		w.emit(Instruction{Kind: Order, Op: wait, Offset: w.immediate(0), ReadsOnly: bulk && w.has("read")})
+		w.waitForGroups(wait, w.immediate(0), bulk && w.has("read"))
 	case "wait_all":
 		w.emit(Instruction{Kind: Order, Op: commit})
-		w.emit(Instruction{Kind: Order, Op: wait})
+		w.waitForGroups(wait, 0, false)
 	case "prefetch":
 		w.ignore()
 	default:
@@ -72,6 +78,34 @@ func (w *lowering) copy() {
 			w.asyncCopy()
 		}
 	}
+}
+
+func (w *lowering) waitForGroups(wait ops.Kind, pending int64, readsOnly bool) {
+	if wait == ops.AsyncWait {
+		w.emit(Instruction{Kind: CompleteCopies, Op: wait, Offset: pending})
+	}
+	w.emit(Instruction{Kind: Order, Op: wait, Offset: pending, ReadsOnly: readsOnly})
+}
+
+// arriveAfterCopies lowers cp.async.mbarrier.arrive. The copies keep the phase open, so what is left is the arrival of noinc.
+func (w *lowering) arriveAfterCopies() {
+	space, _ := takeFrom(w, spaces, Generic)
+	w.need(w.has("arrive") && w.has("b64"))
+	bar := w.generic(w.operand(0), space)
+	if w.emit(Instruction{Kind: CompleteCopies, Sources: []Operand{bar}}); w.has("noinc") {
+		w.emit(Instruction{Kind: Mbarrier, Op: ops.MbarrierArrive, Order: protocol.Relaxed, Scope: protocol.Block, Sources: []Operand{bar, constant(1), constant(0)}})
+	}
+}
+
+func (w *lowering) asyncStore() {
+	w.has("weak")
+	w.has("cluster")
+	space, _ := takeFrom(w, spaces, Generic)
+	count, _ := takeFrom(w, vectors, 1)
+	_, t := w.takeType()
+	values := w.values(w.operand(1), t)
+	w.need(w.has("mbarrier::complete_tx::bytes") && (t.Bits == 32 || t.Bits == 64) && len(values) == count && count*int(t.Bits) <= 128)
+	w.emit(Instruction{Kind: AsyncStore, Size: int64(t.Bits) / 8, Sources: append([]Operand{w.generic(w.operand(0), space), w.generic(w.operand(2), space)}, values...)})
 }
 
 func (w *lowering) asyncCopy() {
@@ -137,7 +171,17 @@ func (w *lowering) tensorOperands(in *Instruction) {
 	if len(coordinates) == 1 && coordinates[0].Kind == parse.Vector {
 		coordinates = coordinates[0].Items
 	}
-	in.Kind, in.Sources[0], in.Sources[1] = TensorCopy, w.generic(shared, Shared), w.generic(tensor, Generic)
+	in.Kind, in.Sources[0] = TensorCopy, w.generic(shared, Shared)
+	const aligned = 64 // bytes, which is all that a map is sure to be
+	address := w.generic(tensor, Generic)
+	for offset := int64(0); offset < 8*TensorMapWords; offset += aligned {
+		load := Instruction{Kind: Load, Size: 8, Offset: offset, Sources: []Operand{address}}
+		for range aligned / 8 {
+			word := w.temporary()
+			load.Dests, in.Sources = append(load.Dests, word), append(in.Sources, inRegister(word.Register))
+		}
+		w.emit(load)
+	}
 	for _, coordinate := range coordinates {
 		in.Sources = append(in.Sources, w.value(coordinate, bits32))
 	}

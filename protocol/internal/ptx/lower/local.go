@@ -230,7 +230,7 @@ func (w *lowering) wordsOf(o parse.Operand) (words []Dest, size int) {
 func (w *lowering) callUndefined(name string, in Instruction) {
 	switch in.Kind = External; {
 	case name == "vprintf":
-		in.Kind, in.Sources = Print, nil
+		in.Kind = Print
 	case name == "__assertfail":
 		in.Kind = Assert
 	case len(in.Sources) != len(in.Sizes) || len(in.Dests) > 1:

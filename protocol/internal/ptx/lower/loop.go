@@ -12,13 +12,14 @@ type Loop struct {
 	Index int
 	Head  int32
 
-	// Counters are carried round the loop, and feed only themselves, prints and Watchers (X8). Saved has two more registers
+	// Counters are carried round the loop, and feed only themselves and Watchers (X8). Saved has two more registers
 	// for each, for the runner. Inputs are all the registers at the head that the Watchers can depend on.
 	Counters, Saved, Inputs []Register
 	// Watchers has the places of the comparisons of counters that matter. It is true of those that can only lead to a trap.
 	Watchers map[int32]bool
 	// Repeatable is true if a lap that does not end the loop could as well be left out: it only loads, and sums nothing up.
-	Repeatable bool
+	// Forgetful is true if besides, it hands nothing but counters to the next lap, so that the number of laps cannot show.
+	Repeatable, Forgetful bool
 
 	// ReadsLaunch is true if it reads a special register other than the clock.
 	ReadsLaunch bool
@@ -49,7 +50,7 @@ func (in *Instruction) Observes() bool {
 
 // quiet reports whether the instruction is sure to stay within its thread.
 func (in *Instruction) quiet() bool {
-	return in.Pure() || in.Kind == Branch || in.Kind == Print || in.Kind == Store && in.Space == Local
+	return in.Pure() || in.Kind == Branch || in.Kind == Print || in.ForPrint
 }
 
 // analysis is the work on a function's control flow.
@@ -74,6 +75,7 @@ func (l *linker) analyse(f *Function) {
 			a.findCounters(loop)
 			a.findPolls(loop)
 			a.findRelay(loop)
+			a.findVote(loop)
 		}
 	}
 	if f.Registers > registers {
@@ -207,7 +209,7 @@ func (a *analysis) findPolls(loop *Loop) {
 	for _, in := range loop.instructions {
 		if in.Observes() {
 			polls = append(polls, in)
-		} else if !in.quiet() || in.Kind == Store {
+		} else if !in.quiet() {
 			onlyWaits = onlyWaits && in.Kind == Trap
 		}
 	}
@@ -218,7 +220,7 @@ func (a *analysis) findPolls(loop *Loop) {
 	if !onlyWaits || len(polls) != 1 || len(exits) != 1 || polls[0].Kind == Atomic {
 		return
 	}
-	keeps := slices.ContainsFunc(loop.carried(), func(r Register) bool { return !slices.Contains(loop.Counters, r) })
+	keeps := len(loop.carriedData()) > 0
 	for _, in := range loop.instructions {
 		keeps = keeps || in.writesAny(exits[0].liveIn)
 	}

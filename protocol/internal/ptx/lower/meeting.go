@@ -102,61 +102,6 @@ func (w *lowering) elect() {
 	w.meet(Elect, w.pair(w.operand(0)), w.source(1, bits32))
 }
 
-// multiply lowers mma, which works on registers alone. Whatever its shape and types, its results are opaque (X6).
-func (w *lowering) multiply() {
-	w.need(w.has("sync"))
-	w.ignore()
-	w.meet(Converge, nil, constant(allLanes))
-	for _, dest := range w.dests(w.operand(0)) {
-		w.copyTo(dest, Operand{Kind: Undefined})
-	}
-}
-
-// matrix lowers ldmatrix and stmatrix. The lanes meet to learn the rows' addresses, each moves its own part, and they meet again.
-func (w *lowering) matrix() {
-	loads, transposed := w.in.Opcode == "ldmatrix", w.has("trans")
-	count, given := takeFrom(w, map[string]int{"x1": 1, "x2": 2, "x4": 4}, 0)
-	space, _ := takeFrom(w, spaces, Generic)
-	w.need(given && w.has("sync") && w.has("aligned") && w.has("m8n8") && w.has("b16"))
-	var dests []Dest
-	var values []Operand
-	var row Operand
-	if loads {
-		dests, row = w.dests(w.operand(0)), w.generic(w.operand(1), space)
-	} else {
-		row, values = w.generic(w.operand(0), space), w.values(w.operand(1), bits32)
-	}
-	if !w.need(len(dests)+len(values) == count) {
-		return
-	}
-	mode, parts := MatrixRows, 1
-	if transposed {
-		mode, parts = MatrixColumns, 2
-	}
-	var addresses []Dest
-	for range count * parts {
-		addresses = append(addresses, w.temporary())
-	}
-	w.meet(mode, addresses, constant(allLanes), row)
-	size := int64(4 / parts)
-	for matrix := range count {
-		var loaded []Operand
-		for part, address := range addresses[matrix*parts : (matrix+1)*parts] {
-			at, half := inRegister(address.Register), w.temporary()
-			if loaded = append(loaded, inRegister(half.Register)); loads {
-				w.emit(Instruction{Kind: Load, Size: size, Dests: []Dest{half}, Sources: []Operand{at}})
-				continue
-			}
-			w.extract(half, values[matrix], int64(part)*size, size, false)
-			w.emit(Instruction{Kind: Store, Size: size, Sources: []Operand{at, inRegister(half.Register)}})
-		}
-		if loads {
-			w.copyTo(dests[matrix], w.pack(loaded, size))
-		}
-	}
-	w.meet(Converge, nil, constant(allLanes))
-}
-
 func hasPrefix(prefix string) func(string) bool {
 	return func(name string) bool { return strings.HasPrefix(name, prefix) }
 }

@@ -76,6 +76,10 @@ func (w *lowering) load() {
 }
 
 func (w *lowering) store() {
+	if w.has("async") {
+		w.asyncStore()
+		return
+	}
 	w.has("param", "param::func")
 	in, t, count := w.access(Store, 0, protocol.Sys)
 	values := w.values(w.operand(1), t)
@@ -120,9 +124,10 @@ func (w *lowering) atomic() {
 	}
 	operands := 1
 	if in.Sources = append(in.Sources, w.values(w.operand(at+1), t)...); in.Op == ops.AtomicCAS {
-		in.Sources, operands = append(in.Sources, w.source(at+2, t)), 2
+		in.Sources, operands = append(in.Sources, w.values(w.operand(at+2), t)...), 2
 	}
-	w.need(in.Element != "b128" && len(in.Sources) == 1+operands*count && (at == 0 || len(in.Dests) == count) && w.parameter(w.operand(at)) == nil)
+	w.need(in.Element != "b128" || in.Op == ops.AtomicCAS || in.Op == ops.AtomicSwap)
+	w.need(len(in.Sources) == 1+operands*count && (at == 0 || len(in.Dests) == count) && w.parameter(w.operand(at)) == nil)
 	w.emit(in)
 }
 

@@ -156,6 +156,9 @@ func (w *lowering) named(name string) Operand {
 	if s := w.lookup(name); s != nil {
 		return w.addressOf(s)
 	}
+	if name == "%reserved_smem_offset_1" {
+		return w.addressOf(&symbol{Variable: reservedShared})
+	}
 	if special, is := specialRegister(name); is {
 		return special
 	}

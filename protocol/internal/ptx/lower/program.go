@@ -17,6 +17,9 @@ const (
 	mostLiveBits = 1 << 33
 )
 
+// reservedShared is where the tiles of cooperative groups that span warps have their barriers.
+var reservedShared = &parse.Variable{Name: "reserved_shared", Space: parse.Shared, Size: 1024, Align: 16}
+
 // Groups says who calls an undefined function together.
 type Groups func(symbol string) Group
 
@@ -54,11 +57,13 @@ func Entry(module *parse.Module, entry *parse.Function, groups Groups) (*Program
 	if err := l.placeShared(); err != nil {
 		return nil, err
 	}
+	l.placeCopyKinds()
 	for _, f := range l.Functions {
 		if f.findBlocks(); len(f.blocks)*f.Registers > mostLiveBits {
 			return nil, textfile.Errorf(module.Path, f.Source.Line, "%s has %d registers and %d basic blocks, which is past the limit",
 				f.Source.Name, f.Registers, len(f.blocks))
 		}
+		l.blankPrints(f)
 		l.analyse(f)
 	}
 	return l.Program, nil
@@ -134,7 +139,7 @@ func (l *linker) placeShared() error {
 	for _, v := range fixed {
 		offset = roundUp(offset, max(v.Align, gap))
 		place(v)
-		l.Shared = append(l.Shared, SharedVariable{Variable: v, Offset: uint64(offset)})
+		l.Shared = append(l.Shared, SharedVariable{Variable: v, Offset: uint64(offset), Reserved: v == reservedShared})
 		if offset += v.Size + gap; v.Size > mostSharedBytes || offset > mostSharedBytes {
 			return textfile.Errorf(l.Module.Path, v.Line, "%s takes shared memory past %d bytes", v.Name, mostSharedBytes)
 		}
@@ -144,9 +149,25 @@ func (l *linker) placeShared() error {
 		place(v)
 	}
 	if len(dynamic) > 0 {
-		l.Shared = append(l.Shared, SharedVariable{dynamic[0], uint64(offset), true})
+		l.Shared = append(l.Shared, SharedVariable{Variable: dynamic[0], Offset: uint64(offset), Dynamic: true})
 	}
 	return nil
+}
+
+// placeCopyKinds gives them their word, or else drops the instructions that would consult it.
+func (p *Program) placeCopyKinds() {
+	if entry := p.Functions[0]; p.Has(func(in *Instruction) bool { return in.Kind == CompleteCopies && in.Sources != nil }) {
+		p.CopyKinds, entry.LocalBytes = entry.LocalBytes/8, entry.LocalBytes+16
+		return
+	}
+	p.CopyKinds = -1
+	for _, f := range p.Functions {
+		for i := range f.Code {
+			if in := &f.Code[i]; in.Kind == CompleteCopies {
+				*in = Instruction{Guard: constant(1), Source: in.Source}
+			}
+		}
+	}
 }
 
 func roundUp(n, to int64) int64 { return (n + to - 1) / max(to, 1) * to }

@@ -36,6 +36,8 @@ func (m *machine) access(s *strand, in *lower.Instruction) {
 	addresses, window, has := m.addresses(s, in)
 	switch {
 	case !has:
+	case in.Space == lower.Global && (window == lower.SharedWindow || window == lower.LocalWindow):
+		m.misuse(s, 0, "is given the address of shared or local memory")
 	case window == lower.LocalWindow:
 		m.accessLocal(s, in, addresses)
 	case window == lower.ParameterWindow || window == lower.ConstantWindow:
@@ -137,6 +139,9 @@ func (m *machine) accessStrongly(s *strand, in *lower.Instruction, p *span) {
 	switch {
 	case in.Kind == lower.Store:
 		r.kind = m.storeKind(in, p.start, ops.AtomicStore)
+	case in.Kind == lower.Atomic && in.Element == "b128":
+		m.updateWide(s, in, p, r, values)
+		return
 	case in.Compares():
 		r.kind, r.second, r.value = in.Op, values[0], values[1]
 	case in.Kind == lower.Atomic && len(values) == 1:
@@ -149,7 +154,7 @@ func (m *machine) accessStrongly(s *strand, in *lower.Instruction, p *span) {
 		m.pause(s, requests...)
 		return
 	}
-	oneStep := r.size == in.Size || m.memory != protocol.PTX && r.size <= wideWord // X4
+	oneStep := r.size == in.Size || in.Element == "b128" || m.memory != protocol.PTX && r.size <= wideWord // X4
 	if oneStep && !r.kind.Row().Multicast && m.layout.IsWord(p.Region, int64(p.start-p.Base), r.size, r.kind) {
 		r.route = toWord
 	}

@@ -77,6 +77,10 @@ func (m *machine) barrier(s *strand, in *lower.Instruction) {
 	}
 	switch relays := m.relays(in); {
 	case relays && !m.decideOnRelay(s, in, &a):
+	case !relays && m.votesApart(in):
+		if a.decision = votingApart; !m.skipsVote(s, in, in.Sources[2]) {
+			m.pause(s, request{kind: ops.BlockGather, second: m.numberOf(a)})
+		}
 	case relays || reduces(in) || m.kernel.code.NumbersBarriers:
 		m.pause(s, request{kind: ops.BlockGather, second: m.numberOf(a)})
 	default:
@@ -113,6 +117,9 @@ func (m *machine) leaveBarrier(s *strand, in *lower.Instruction, result protocol
 		return
 	case m.relays(in) && (!sameDecision || sum.threads != int64(m.self.Threads)):
 		m.refuseRelay(s, in.Relays)
+		return
+	case m.votesApart(in) && !sameDecision:
+		m.refuseVote(s, in)
 		return
 	case reduces(in):
 		s.write(in.Dests[0], uniform(reduction(in.Mode, sum).cut(in.Dests[0].Bits)))

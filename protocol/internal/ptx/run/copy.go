@@ -108,6 +108,10 @@ func (v *movement) operation(kind ops.Kind, t *tile) *protocol.Op {
 
 // asyncCopy makes one copy of the whole strand's cp.async.
 func (m *machine) asyncCopy(s *strand, in *lower.Instruction) {
+	mayPay := m.kernel.code.CopyKinds >= 0
+	if mayPay && !m.alone(s) {
+		return
+	}
 	to, from, sizes := m.read(s, in.Sources[0]), m.read(s, in.Sources[1]), m.read(s, in.Sources[2])
 	if !m.isKnown(s, to, "the address") || !m.isKnown(s, sizes, "the size") {
 		return
@@ -135,7 +139,11 @@ func (m *machine) asyncCopy(s *strand, in *lower.Instruction) {
 			v.add(protocol.Piece{From: -1, To: offset + size, Len: in.Size - size})
 		}
 	}
-	m.pause(s, request{kind: ops.AsyncTileCopy, whole: v.operation(ops.AsyncTileCopy, m.tileOf(v.pieces, m.grainOf(&v)))})
+	if op := v.operation(ops.AsyncTileCopy, m.tileOf(v.pieces, m.grainOf(&v))); mayPay {
+		m.payingCopy(s, in, op)
+	} else {
+		m.pause(s, request{kind: op.Kind, whole: op})
+	}
 }
 
 // sidesOfCopies checks each lane's copy. sides is a column if they are not all between the same two places.

@@ -93,9 +93,13 @@ func (m *machine) runAhead(from *strand, loop *lower.Loop) []scalar {
 		switch end := m.runLap(s, &ahead); {
 		case end == lost, end != wentRound && lap < fewLaps:
 			return nil
-		case end == trapped && max(lap, ahead.tries) >= patientTries:
+		case (end == trapped || end == mayTrap) && max(lap, ahead.tries) >= patientTries:
 			return firstOf(event, first)
+		case end == mayTrap:
+			return nil
 		case end != wentRound && (!loop.Repeatable || event != nil && end != changed):
+			return nil
+		case (end == left || end == trapped) && !loop.Forgetful:
 			return nil
 		case end == left || end == trapped:
 			return current
@@ -124,6 +128,8 @@ type lookahead struct {
 	// tries counts the reads that are like the first.
 	tries int
 	poll  *lower.Instruction
+	// alarmed is true once a watcher that can only lead to a trap has had a new result.
+	alarmed bool
 }
 
 // lapEnd is how a lap has gone. changed is for one that goes round, in which a watcher that matters has a new result.
@@ -134,6 +140,7 @@ const (
 	changed
 	left
 	trapped
+	mayTrap // it depends on what the lap loads
 	lost
 )
 
@@ -150,6 +157,8 @@ func (m *machine) runLap(s *strand, ahead *lookahead) (end lapEnd) {
 			}
 		case in.Kind == lower.Branch && guard.opaque == 0:
 			next = in.Target
+		case guard.opaque != 0 && ahead.alarmed && (in.Kind == lower.Trap || in.Kind == lower.Branch && (loop.Traps(in.Target) || loop.Traps(next))):
+			return mayTrap
 		case in.Kind == lower.Branch:
 			var written []lower.Register
 			next, written = loop.Onward(f.pc)
@@ -184,7 +193,8 @@ func (a *lookahead) isNews(f *frame, in *lower.Instruction) bool {
 	if in.Operation.Result.Bits != 1 {
 		return false
 	}
-	if fatal, watches := a.loop.Watchers[f.pc]; !watches || fatal {
+	fatal, watches := a.loop.Watchers[f.pc]
+	if !watches {
 		return false
 	}
 	answer := f.registers[max(in.Dests[0].Register, in.Dests[1].Register)].scalar
@@ -192,7 +202,9 @@ func (a *lookahead) isNews(f *frame, in *lower.Instruction) bool {
 	if !asked {
 		a.answers[f.pc] = answer
 	}
-	return asked && answer != first || answer.opaque != 0
+	news := asked && answer != first || answer.opaque != 0
+	a.alarmed = a.alarmed || news && fatal
+	return news && !fatal
 }
 
 func (a *lookahead) count(in *lower.Instruction) {

@@ -32,7 +32,7 @@ type Device struct {
 	kernels   []*Kernel
 	variables map[*parse.Variable]*variable
 	constants []*variable
-	// nothing is the source of a cp.async that only fills with zeros.
+	// nothing is the source of a copy that reads no memory.
 	workspace, nothing *heap.Region
 	attached           bool
 }
@@ -89,7 +89,7 @@ func (d *Device) Load(module *parse.Module, entry *parse.Function, externs Exter
 		return nil, err
 	}
 	k.multiplies = code.Has(func(in *lower.Instruction) bool { return in.Kind == lower.MMA })
-	if d.nothing == nil && code.Has(func(in *lower.Instruction) bool { return in.Kind == lower.AsyncCopy }) {
+	if d.nothing == nil && code.Has(func(in *lower.Instruction) bool { return in.Kind == lower.AsyncCopy || in.Kind == lower.AsyncStore }) {
 		if d.nothing, err = d.Heap.Declare(heap.Declaration{Name: "nothing"}); err != nil {
 			return nil, err
 		}
@@ -108,12 +108,17 @@ func readsWorkspace(in *lower.Instruction) bool {
 
 func (k *Kernel) declareShared() error {
 	for _, v := range k.code.Shared {
-		size := v.Size
-		if k.StaticShared += size; v.Dynamic {
+		size, initial := v.Size, int64(protocol.Opaque)
+		switch {
+		case v.Dynamic:
 			size = mostDynamicShared
+		case v.Reserved: // cooperative groups clear it bit by bit, and only whole bytes can be opaque
+			initial = 0
+		default:
+			k.StaticShared += size
 		}
 		region, err := k.device.Heap.Declare(heap.Declaration{
-			Name: shortName(v.Name), Size: size, Untyped: true, Shared: true, Init: func(int) []int64 { return []int64{protocol.Opaque} },
+			Name: shortName(v.Name), Size: size, Untyped: true, Shared: true, Init: func(int) []int64 { return []int64{initial} },
 		})
 		if err != nil {
 			return err

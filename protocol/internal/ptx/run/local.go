@@ -13,7 +13,7 @@ func elementsOf(in *lower.Instruction) int64 {
 	case in.Kind == lower.Load || in.Kind == lower.MultimemSum:
 		return int64(len(in.Dests))
 	case in.Compares():
-		return 1
+		return int64(len(in.Sources)-1) / 2
 	}
 	return int64(len(in.Sources) - 1)
 }

@@ -239,6 +239,10 @@ func (m *machine) interact(s *strand, in *lower.Instruction) {
 		m.mbarrier(s, in)
 	case lower.AsyncCopy:
 		m.asyncCopy(s, in)
+	case lower.AsyncStore:
+		m.asyncStore(s, in)
+	case lower.CompleteCopies:
+		m.completeCopies(s, in)
 	case lower.BulkCopy, lower.TensorCopy:
 		m.bulkCopy(s, in)
 	case lower.MMA, lower.MMACommit, lower.MMAWait:

@@ -129,6 +129,9 @@ func (m *machine) meetOtherCohorts(s *strand, in *lower.Instruction, masks value
 		m.alone(s)
 		return
 	}
+	if in.Retries != nil && m.skipsVote(s, in, in.Sources[1]) {
+		return
+	}
 	slices.Sort(cohorts)
 	meeting := request{kind: ops.WarpSync, values: slices.Compact(cohorts)}
 	if m.passesViews(in) {
@@ -142,7 +145,7 @@ func (m *machine) meetOtherCohorts(s *strand, in *lower.Instruction, masks value
 	for lane := range scalars {
 		scalars[lane] = brought.at(lane)
 	}
-	code := appendColumn(appendNumbers(nil, int64(in.Mode), int64(setOf(s.threads)[warp])), scalars)
+	code := appendColumn(appendNumbers(nil, int64(in.Mode), int64(truth(m.votesApart(in)).bits), int64(setOf(s.threads)[warp])), scalars)
 	gather := request{kind: ops.WarpGather, values: meeting.values, value: m.table.Number(code)}
 	if m.passesViews(in) && m.memory == protocol.PTX {
 		m.pause(s, meeting, gather)
@@ -175,6 +178,10 @@ func (m *machine) leaveMeeting(s *strand, in *lower.Instruction, result protocol
 		code := reader(m.table.Bytes(result.Values[i]))
 		if lower.Mode(code.signed()) != in.Mode { // these are different meetings, each of which waits for the other's lanes
 			m.hang(s)
+			return
+		}
+		if code.signed() == 0 && m.votesApart(in) {
+			m.refuseVote(s, in)
 			return
 		}
 		lanes := uint32(code.signed())

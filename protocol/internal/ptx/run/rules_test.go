@@ -94,8 +94,8 @@ func TestRules(t *testing.T) {
 		"a thousand tries may run out": {subject: subject{body: countingWait("1", "1000"), blocks: 2, threads: 2}, want: protocol.Assertion},
 
 		"a block waits by a barrier that reduces": {subject: subject{body: wanting(reducingWait, "1"), blocks: 3, threads: 256}, engine: checker.Prove},
-		"and hangs":                               {subject: subject{body: wanting(reducingWait, "2"), blocks: 2}, want: protocol.Hang},
-		"a block waits through shared memory":     {subject: subject{body: wanting(sharedWait, "1"), blocks: 3, threads: 256}, engine: checker.Prove},
+		"and hangs":                           {subject: subject{body: wanting(reducingWait, "2"), blocks: 2}, want: protocol.Hang},
+		"a block waits through shared memory": {subject: subject{body: wanting(sharedWait, "1"), blocks: 3, threads: 256}, engine: checker.Prove},
 		"one thread leaves that wait on a failed poll": {
 			subject: subject{blocks: 2, threads: 2, body: "setp.eq.u32 %p9, %t, 0;" + strings.Replace(wanting(sharedWait, "1"), "@%p3 bra L;",
 				"and.pred %p3, %p3, %p9; @%p3 bra L; setp.ne.u32 %p4, %r2, 1; @%p4 trap;", 1)},

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"encoding/binary"
 	"sync"
 
 	"github.com/fencepost/fencepost/internal/ops"
@@ -36,20 +37,20 @@ type box struct {
 
 const swizzlePeriod = 1024
 
-func (m *machine) tensorMapAt(s *strand, address uint64) (described TensorMap, valid bool) {
-	bytes := m.constantAt(address)
-	if offset := address - lower.LocalWindow - lower.FirstOffset; windowOf(address) == lower.LocalWindow && offset < lower.MostLocalBytes {
-		bytes = m.localBytes(s, 0, int64(offset), TensorMapBytes)
+func (m *machine) tensorMapOf(s *strand, words []uint64) (described TensorMap, valid bool) {
+	var bytes []byte
+	for _, word := range words {
+		bytes = binary.LittleEndian.AppendUint64(bytes, word)
 	}
-	if described, valid = decodeTensorMap([]byte(bytes[:min(len(bytes), TensorMapBytes)])); !valid {
-		m.fail(s, protocol.Unknown, "a tensor map that is not one of the kernel's parameters, made by tensor_map, is not modelled (X12)")
+	if described, valid = decodeTensorMap(bytes); !valid {
+		m.fail(s, protocol.Unknown, "a tensor map that tensor_map has not made is not modelled (X12)")
 	}
 	return described, valid
 }
 
 func (m *machine) tensorCopy(s *strand, in *lower.Instruction, operands []uint64) *protocol.Op {
-	described, valid := m.tensorMapAt(s, operands[1])
-	shared, coordinates, element := operands[0], operands[5:], heap.Type(described.Type)
+	described, valid := m.tensorMapOf(s, operands[5:][:lower.TensorMapWords])
+	shared, coordinates, element := operands[0], operands[5+lower.TensorMapWords:], heap.Type(described.Type)
 	row := int64(described.Box[0]) * element.Size()
 	switch {
 	case !valid:

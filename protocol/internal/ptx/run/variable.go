@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/fencepost/fencepost/internal/textfile"
+	"github.com/fencepost/fencepost/protocol"
 	"github.com/fencepost/fencepost/protocol/internal/heap"
 	"github.com/fencepost/fencepost/protocol/internal/ptx/lower"
 	"github.com/fencepost/fencepost/protocol/internal/ptx/names"
@@ -36,7 +37,7 @@ func shortName(symbol string) string {
 
 // neverChanges reports whether a variable is constant, or a compiler's own string or table.
 func neverChanges(v *parse.Variable) bool {
-	return v.Size < 1<<constantBits && (v.Space == parse.Constant ||
+	return v.Size < 1<<constantBits && !v.Extern && (v.Space == parse.Constant ||
 		slices.ContainsFunc([]string{"$str", "__unnamed_", "__cudart_"}, func(prefix string) bool { return strings.HasPrefix(v.Name, prefix) }))
 }
 
@@ -65,7 +66,9 @@ func (v *variable) declare() (err error) {
 	if t, typed := heap.TypeNamed(strings.NewReplacer("s", "i", "b", "u").Replace(v.Type)); typed && t.Size() > 1 && v.Size%t.Size() == 0 {
 		declaration.Size, declaration.Type, declaration.Untyped = v.Size/t.Size(), t, false
 	}
-	if len(v.Initial)+len(v.Addresses) > 0 {
+	if v.Extern { // another file has its value
+		declaration.Init = func(int) []int64 { return []int64{protocol.Opaque} }
+	} else if len(v.Initial)+len(v.Addresses) > 0 {
 		declaration.Init = func(pe int) (elements []int64) {
 			for part := range slices.Chunk([]byte(v.contents(pe)), int(declaration.Type.Size())) {
 				var room [8]byte

@@ -160,6 +160,13 @@ func (t *interpreter) initialiseArrays() {
 }
 
 func (t *interpreter) initialValues(a *array, init value.Value, pe int) []int64 {
+	if a.isTensor() && (init.Kind() == value.Pack || init.Kind() == value.TensorMap) {
+		values, err := t.harness.Contents(a.view, t.argument(init, 0), pe)
+		if err != nil {
+			value.Misuse("init of %s: %v", a.Name, err)
+		}
+		return values
+	}
 	cells := []value.Value{init}
 	if isList(init) {
 		if init.Len() != a.Size {

@@ -1,0 +1,38 @@
+package lower
+
+import (
+	"slices"
+
+	"github.com/fencepost/fencepost/internal/ops"
+)
+
+// findVote marks the vote of a loop in which a warp or a block waits until each of its threads has seen what it wants. Such
+// a loop only loads, has that one meeting, and hands nothing but counters from one lap to the next.
+func (a *analysis) findVote(loop *Loop) {
+	var vote *Instruction
+	loaded := loop.setOf()
+	for _, in := range loop.instructions {
+		switch {
+		case (in.Kind == Meet || in.Kind == Barrier && in.Sources[1] == constant(0)) && (in.Mode == All || in.Mode == Any) && vote == nil:
+			vote = in
+		case !in.quiet() && in.Kind != Load && in.Kind != Trap && in.Op != ops.MemoryFence:
+			return
+		}
+		for r := range in.writes {
+			if !in.Pure() {
+				loaded.add(r)
+			}
+		}
+	}
+	if vote == nil || vote.Guarded() || len(loop.carriedData()) > 0 ||
+		vote.Sources[0].Kind == InRegister && loop.spread(loaded, always).has(vote.Sources[0].Index) {
+		return
+	}
+	a.register(loop)
+	vote.Retries = loop
+}
+
+// carriedData returns the registers, other than counters, that one lap can hand to the next.
+func (l *Loop) carriedData() []Register {
+	return slices.DeleteFunc(l.carried(), func(r Register) bool { return slices.Contains(l.Counters, r) })
+}

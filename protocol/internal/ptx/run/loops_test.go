@@ -1,0 +1,102 @@
+package run_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/fencepost/fencepost/checker"
+	"github.com/fencepost/fencepost/protocol"
+)
+
+// known is a kernel of two blocks, or as many as it says, with its verdict.
+type known struct {
+	name, body      string
+	blocks, threads int
+	memory          protocol.Memory
+	want            protocol.Verdict
+	// proves says that prove must decide it by itself, and says is a part of the reason for an unknown.
+	proves bool
+	says   string
+}
+
+func checkKnown(t *testing.T, kernels []known) {
+	t.Helper()
+	for _, k := range kernels {
+		t.Run(k.name, func(t *testing.T) {
+			t.Parallel()
+			options := checker.Options{MaxStates: 200_000}
+			if k.proves {
+				options.Engine = checker.Prove
+			}
+			got := subject{body: k.body, blocks: max(k.blocks, 1), threads: max(k.threads, 1), memory: k.memory}.check(t, options)
+			if got.Verdict != k.want || !strings.Contains(got.Reason, k.says) {
+				t.Errorf("got %s (%s), want %s (%s)", got.Verdict, got.Reason, k.want, k.says)
+			}
+		})
+	}
+}
+
+// expect traps unless a register has a value.
+func expect(register, value string) string {
+	return "setp.ne.u32 %p63, " + register + ", " + value + "; @%p63 trap;\n"
+}
+
+func TestCountersThatMatterStillCount(t *testing.T) {
+	t.Parallel()
+	// Each word of a ring of three points to the next.
+	const ring = `add.u64 %a1, %data, 8; add.u64 %a2, %data, 16; st.u64 [%data], %a1; st.u64 [%a1], %a2; st.u64 [%a2], %data; mov.u64 %a0, %data;`
+	const forty = "add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 40; @%p0 bra L;\n"
+	checkKnown(t, []known{
+		{name: "a pointer is followed", want: protocol.Assertion,
+			body: ring + "mov.u32 %r0, 0; L: ld.volatile.u64 %a0, [%a0];" + forty + "setp.eq.u64 %p1, %a0, %a1; @%p1 trap;"},
+		{name: "a sum is in local memory", want: protocol.Assertion, body: `.local .u32 sum; st.local.u32 [sum], 0; st.u32 [%flag], 1; mov.u32 %r0, 0;
+			L: ld.volatile.u32 %r1, [%flag]; ld.local.u32 %r2, [sum]; add.u32 %r2, %r2, %r1; st.local.u32 [sum], %r2;` +
+			forty + "ld.local.u32 %r2, [sum]; setp.eq.u32 %p1, %r2, 40; @%p1 trap;"},
+		{name: "a state is chosen", want: protocol.Assertion, body: `mov.u32 %r0, 0; mov.u32 %r2, 0;
+			L: ld.volatile.u32 %r1, [%flag]; setp.eq.u32 %p1, %r2, %r1; setp.eq.u32 %p2, %r2, 1; selp.u32 %r3, 2, 0, %p2; selp.u32 %r2, 1, %r3, %p1;` +
+			forty + "setp.eq.u32 %p1, %r2, 1; @%p1 trap;"},
+		{name: "a late lap marks local memory", blocks: 2, want: protocol.Assertion, body: `.local .u32 late; st.local.u32 [late], 0; mov.u32 %r0, 0;
+			setp.eq.u32 %p0, %b, 0; @%p0 st.volatile.u32 [%flag], 1;
+			L: add.u32 %r0, %r0, 1; setp.ne.u32 %p1, %r0, 3; @%p1 bra POLL; st.local.u32 [late], 1;
+			POLL: ld.volatile.u32 %r1, [%flag]; setp.eq.u32 %p0, %r1, 0; @%p0 bra L;
+			ld.local.u32 %r2, [late];` + expect("%r2", "0")},
+		{name: "an early timeout depends on the value", blocks: 2, want: protocol.Assertion, body: timeout("30")},
+		{name: "a patient one does not fire", blocks: 2, want: protocol.OK, body: timeout("1000000"), proves: true},
+	})
+}
+
+// timeout is a wait that gives up after some tries, by one branch on both the count and the value.
+func timeout(tries string) string {
+	return `setp.eq.u32 %p0, %b, 0; @%p0 st.volatile.u32 [%flag], 1; mov.u32 %r0, 0;
+	L: ld.volatile.u32 %r1, [%flag]; add.u32 %r0, %r0, 1; setp.eq.u32 %p0, %r1, 0; setp.gt.u32 %p1, %r0, ` + tries + `;
+	and.pred %p2, %p0, %p1; @%p2 bra FAIL; @%p0 bra L; ret; FAIL: trap;`
+}
+
+// voting has the first two threads of block 0 publish a word each, and those of block 1 wait for them by a vote.
+func voting(vote, afterFailure string) string {
+	return `mul.wide.u32 %a0, %t, 4; add.u64 %a1, %flag, %a0; add.u64 %a2, %data, %a0; setp.lt.u32 %p0, %t, 2; setp.eq.u32 %p1, %b, 1; @%p1 bra L;
+	@%p0 st.u32 [%a2], 1; @%p0 st.release.gpu.u32 [%a1], 1; ret;
+	L: mov.u32 %r0, 1; @%p0 ld.acquire.gpu.u32 %r0, [%a1]; setp.eq.u32 %p2, %r0, 0;` + vote + `@!%p3 bra DONE;` + afterFailure + `bra L;
+	DONE: bar.sync 0; ld.v2.u32 {%r1, %r2}, [%data];`
+}
+
+func TestVotesAreWaits(t *testing.T) {
+	t.Parallel()
+	const anyLacks, allHave = "vote.sync.any.pred %p3, %p2, -1;", "vote.sync.all.pred %p4, !%p2, -1; not.pred %p3, %p4;"
+	const allLack, blockLacks = "not.pred %p5, %p0; or.pred %p4, %p2, %p5; vote.sync.all.pred %p3, %p4, -1;", "bar.red.or.pred %p3, 0, %p2;"
+	kernels := []known{
+		{name: "while any lane lacks its word", body: voting(anyLacks, ""), want: protocol.OK, proves: true},
+		{name: "until all have theirs", body: voting(allHave, ""), want: protocol.OK, proves: true},
+		{name: "in a block", body: voting(blockLacks, ""), want: protocol.OK, proves: true},
+		{name: "until one has its word", body: voting(allLack, ""), want: protocol.Race},
+		{name: "a word never comes", body: strings.Replace(voting(anyLacks, ""), "[%a1], 1", "[%a1], %t", 1), want: protocol.Hang},
+		{name: "a lane that is served minds a failed lap", body: voting(anyLacks, "@!%p2 trap;"), want: protocol.Assertion},
+		{name: "or leaves at one", body: voting(blockLacks, "@!%p2 ld.u32 %r1, [%data+4]; @!%p2 bra DONE;"), want: protocol.Race},
+		{name: "a lane counts the laps", want: protocol.Assertion,
+			body: "mov.u32 %r9, 0;" + voting(anyLacks, "mov.u32 %r9, %t;") + "setp.eq.u32 %p9, %r9, 2; @%p9 trap;"},
+	}
+	for i := range kernels {
+		kernels[i].blocks, kernels[i].threads = 2, 3
+	}
+	checkKnown(t, kernels)
+}
