@@ -31,11 +31,6 @@ type prerequisite struct {
 // mostDeferred bounds the accesses in one poll.
 const mostDeferred = 256
 
-func isPlainAccess(op *machine.Op) bool {
-	return op.Family == ops.Access && op.Via == ops.Direct && op.Tile == nil &&
-		!op.Probe && !op.Multicast && !op.Asynchronous && !op.Invariant && !op.ByWarpgroup && !op.Unflushed
-}
-
 func interfere(a, b *machine.Op) bool {
 	meets := func(x, y machine.Span) bool { return x.Len > 0 && y.Len > 0 && x.Overlaps(y) }
 	return meets(a.Write, b.Write) || meets(a.Write, b.Read) || meets(a.Read, b.Write)
@@ -47,7 +42,7 @@ func (p *pass) defers(t *threadClaims, e *record.Event) bool {
 		return false
 	}
 	d := deferred{time: p.now, op: p.here().Op(), result: p.run.ResultOf(e)}
-	if !p.assumed.anyOrder[record.LineOf(p.here())] || !isPlainAccess(&d.op) ||
+	if !p.assumed.anyOrder[record.LineOf(p.here())] || !d.op.IsPlainAccess() ||
 		slices.ContainsFunc(t.deferred, func(other deferred) bool { return interfere(&d.op, &other.op) }) {
 		return false
 	}
@@ -158,7 +153,7 @@ func (g *graph) avoids(d *deferred) bool {
 // suspectOrder notes that the gap may go away if the recorded access is deferred, where a poll has led to another in its place.
 func (p *pass) suspectOrder(e *record.Event, other *machine.Op) {
 	g := &p.graph
-	if g.goal == nil || g.size == g.entries || !isPlainAccess(g.goal) || !isPlainAccess(other) {
+	if g.goal == nil || g.size == g.entries || !g.goal.IsPlainAccess() || !other.IsPlainAccess() {
 		return
 	}
 	if len(g.deferred) > 0 || other.Read != g.goal.Read || other.Write != g.goal.Write {

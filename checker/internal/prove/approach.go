@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fencepost/fencepost/checker/internal/engine"
+	"github.com/fencepost/fencepost/checker/internal/prove/batches"
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
 	"github.com/fencepost/fencepost/protocol"
 )
@@ -20,6 +21,8 @@ type approach struct {
 	vagueness vagueness
 	// anyOrder holds the lines whose accesses a thread may make in any order.
 	anyOrder map[protocol.Frame]bool
+	// fusion is set while the passes are over a run with fused threads.
+	fusion *batches.Fusion
 	// defeat is the last gap that an attempt has met, for a check that runs out of time in the hunt behind it.
 	defeat *gap
 }

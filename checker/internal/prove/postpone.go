@@ -29,6 +29,9 @@ func (t *threadClaims) settleExposures(op *machine.Op) {
 
 // expose notes the accesses of the poll in hand that may be postponed.
 func (p *pass) expose(t *threadClaims) {
+	if fusion := p.assumed.fusion; fusion != nil && fusion.Has(t.Name) { // its next operation need not be the loader's
+		t.vague = true
+	}
 	for _, v := range p.graph.vertices[:p.graph.size] {
 		if v.op.Postponable {
 			t.exposeLoad(v, p.now)

@@ -54,6 +54,9 @@ func attempt(ctx context.Context, request engine.Request, a *approach) result {
 	if found != nil && isWhole(run) && !hunt.done() {
 		found = hunt.tryTickets(&request, a, found)
 	}
+	if found != nil && isWhole(run) && !hunt.found && ctx.Err() == nil {
+		found = tryBatches(ctx, &request, a, run, found)
+	}
 	switch {
 	case ctx.Err() != nil:
 		return result{Outcome: hunt.findings.Cut(events, context.Cause(ctx).Error())}

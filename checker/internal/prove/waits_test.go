@@ -105,6 +105,38 @@ def each(handle, count = 2):
         status[i] = 1
         handle(i)
 
+def produce(tokens, slots, room, publish):
+    for token in range(tokens):
+        spin(lambda: atomic_load(sig[1], room), GE, token + 1 - slots)
+        write(scratch[token % slots], token + 1)
+        atomic_store(sig[0], token + 1, publish)
+
+# Each of the options from 1 up does something else to a batch of more than one token.
+def consume(tokens, slots, look, free, poller, storer, syncs, option):
+    me, start = thread_id(), 0
+    while start < tokens:
+        if me == poller % n_threads():
+            end = start
+            while end == start:
+                end = atomic_load(sig[0], look)
+            write(data[0], end)
+        if syncs != 1:
+            named_sync(1, n_threads())
+        end = read(data[0])
+        odd = option if end > start + 1 else 0
+        for token in range(start + int(odd == 1), end):
+            if token % n_threads() == me:
+                check(read(scratch[token % slots]) == token + 1)
+                if option == 5:
+                    write(data[1], token)
+        if syncs != 2:
+            named_sync(1, n_threads())
+        if odd == 3:
+            spin(lambda: atomic_load(sig[0], look), GE, min(end + 1, tokens))
+        if me == storer % n_threads() and odd != 2:
+            atomic_store(sig[1], end - int(odd == 4), free)
+        start = end
+
 def each_from(handle):
     wait_until(sig[0], GE, 1)
     for i in range(2) if test(sig[1], EQ, 0) else [1, 0][:1 + choose(2)]:
@@ -117,6 +149,7 @@ var themes = map[string]theme{
 	"daemons":   {castDaemons, [][]string{stores, spins, slices.Concat(spins, stores, writers[:8]), looks, looks}},
 	"laps":      {castHosts(3), [][]string{laps, stores, laps, slices.Concat(stores, spins), looks}},
 	"arrivals":  {castHosts(2), [][]string{arrivals, arrivals, slices.Concat(stores, spins), looks}},
+	"batches":   {castQueue, [][]string{slices.Concat(looks, spins, []string{"check(atomic_load(sig[1]) CLAIM #)", "named_arrive(1, 2)"})}},
 	"choices":   {castHosts(1), [][]string{choices, slices.Concat(stores, spins), choices, looks}},
 }
 
@@ -177,6 +210,19 @@ func castHosts(words int) func(*pipeline) string {
 		p.workers = append(p.workers, p.workers[2], p.workers[2]) // it gets most of the lines
 		return ""
 	}
+}
+
+// castQueue has a producer, and threads that take whatever it has published. Most of their options are sound.
+func castQueue(p *pipeline) string {
+	host, producer, consumer := p.ranks[0].host, p.newWorker(), p.newWorker()
+	tokens, slots := p.number(2, 4), p.number(2, 3)
+	producer.say("produce(%d, %d, %s, RELEASE)", tokens, slots, pick(p, "ACQUIRE", "ACQUIRE", "RELAXED"))
+	consumer.say("consume(%d, %d, ACQUIRE, %s, %d, %d, %d, %d)", tokens, slots, pick(p, "RELEASE", "RELEASE", "RELAXED"),
+		p.number(0, 1), p.number(0, 1), pick(p, 0, 0, 0, 0, 1, 2), pick(p, 0, 0, 0, p.number(1, 5)))
+	host.say("launch(%s, threads = %d)", consumer.function.name, pick(p, 1, 2, 2))
+	host.say("%s()", producer.function.name)
+	p.workers = append(p.workers, producer, &worker{function: p.functions[0]})
+	return ""
 }
 
 func (p *pipeline) fillWaits(line string) string {

@@ -26,6 +26,37 @@ def fill(*order):
         atomic_store(x[i], 1, RELEASE)
 `
 
+// queue has two threads that take whatever the tail shows, from a ring of two slots.
+const queue = `
+def receive():
+    me, start = thread_id(), 0
+    if me == 2:
+        pass # idle
+        return
+    pass # first
+    while start < 3:
+        if me == 0:
+            write(data[2], wait_until(x[0], NE, start))
+        named_sync(1, 2) # told
+        end = read(data[2])
+        for token in range(start, end):
+            if token % 2 == me:
+                check(read(data[token % 2]) == token + 1)
+                pass # each
+        named_sync(1, 2) # read
+        pass # then
+        if me == 1:
+            atomic_store(x[1], end, RELEASE)
+        start = end
+def main():
+    launch(receive, threads = 3)
+    for token in range(3):
+        wait_until(x[1], GE, token - 1)
+        pass # freed
+        write(data[token % 2], token + 1)
+        atomic_store(x[0], token + 1, RELEASE)
+    wait_until(x[1], EQ, 3)`
+
 // Each program proves as it stands. With the replacement it has a violation that few schedules show, and must not.
 var waitTraps = map[string]struct{ source, right, wrong string }{
 	"an early kernel does not know what its twin thread did": {`
@@ -197,6 +228,15 @@ def main():
         write(data[2 + i:4][:1], i)
 def finish():
     check(read(data[3]) == 1)`, "[:1], i", ", i"},
+	"a larger batch may hand back less than it took":   {queue, "x[1], end,", "x[1], end - int(end > start + 1),"},
+	"or hand back nothing":                             {queue, "me == 1:", "me == 1 and end < start + 2:"},
+	"or wait for more before it hands back":            {queue, "pass # then", "end == 2 and start == 0 and wait_until(x[0], EQ, 3)"},
+	"a slot may go back while another thread reads":    {queue, "named_sync(1, 2) # read", "start > 0 and named_sync(1, 2)"},
+	"the end of a batch may be read too soon":          {queue, "named_sync(1, 2) # told", "start == 0 and named_sync(1, 2)"},
+	"a thread may count on what another has loaded":    {queue, "pass # first", "me == 0 and spin(x[0]); me == 1 and read(data[0])"},
+	"an outsider may read the end of a batch":          {queue, "pass # freed", "token == 2 and read(data[2])"},
+	"or come to the barrier":                           {queue, "pass # idle", "named_arrive(1, 2)"},
+	"the threads of a batch may race among themselves": {queue, "pass # each", "write(data[3], 1)"},
 	"only the last case of the choices may fail": {`
 def main():
     for i in range(3):

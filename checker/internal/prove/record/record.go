@@ -39,6 +39,8 @@ type Plan struct {
 	Exact   map[*protocol.Array]bool
 	Choices Choices
 	Draws
+	// Replace, if set, may give a thread another first state. Any core may call it.
+	Replace func(name model.Agent, first machine.Thread) machine.Thread
 	// Rehearsal asks for a run whose record nobody reads. It goes on past what the argument does not cover.
 	Rehearsal bool
 }
@@ -169,7 +171,7 @@ func (r *recorder) addThread(public *Thread, continues *line) *runner {
 	if continues == nil {
 		t.line = &line{founder: t.index}
 	}
-	t.Founder = t.founder
+	t.Founder, t.replace = t.founder, r.plan.Replace
 	r.Threads, r.threads = append(r.Threads, public), append(r.threads, t)
 	if public.Name.Kind == model.ThreadAgent && !public.Daemon {
 		r.running++

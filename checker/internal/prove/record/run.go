@@ -91,6 +91,8 @@ type Thread struct {
 	Spawned, Returned Time
 	// Optional is true of a daemon, and of all that one starts: the program may finish without them (K4).
 	Daemon, Optional bool
+
+	replace func(model.Agent, machine.Thread) machine.Thread
 }
 
 // Kernel is one launch.

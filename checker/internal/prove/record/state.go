@@ -152,5 +152,13 @@ func (r *Run) StateAt(time Time) machine.Thread {
 
 // firstState is for a kernel's thread.
 func (t *Thread) firstState() machine.Thread {
-	return t.Kernel.Launch.Thread(int(t.Name.Block), int(t.Name.Thread))
+	return t.replaced(t.Kernel.Launch.Thread(int(t.Name.Block), int(t.Name.Thread)))
+}
+
+// replaced applies Plan.Replace.
+func (t *Thread) replaced(first machine.Thread) machine.Thread {
+	if t.replace == nil {
+		return first
+	}
+	return t.replace(t.Name, first)
 }

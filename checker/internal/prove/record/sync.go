@@ -170,7 +170,7 @@ func (r *recorder) spawn(t *runner, launch *machine.Launch) int64 {
 func (r *recorder) startHost(name model.Agent, first machine.Thread, spawned Time) *runner {
 	t := r.addThread(&Thread{Name: name, Home: int32(len(r.threads)), Cluster: int32(len(r.threads)), Spawned: spawned, Daemon: first.Place().Daemon}, nil)
 	t.Optional = t.Daemon || spawned != 0 && r.Threads[r.Events.At(spawned).Thread].Optional
-	t.state, t.last = first, spawned
+	t.state, t.last = t.replaced(first), spawned
 	r.hosts[name] = t
 	r.wake(t)
 	return t
