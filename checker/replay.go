@@ -2,6 +2,8 @@ package checker
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
 	"github.com/fencepost/fencepost/checker/internal/trace/replay"
@@ -20,8 +22,16 @@ func Replay(ctx context.Context, saved *counterexamples.Trace, p *protocol.Proto
 	if p == nil {
 		return replay.Recorded(ctx, saved)
 	}
-	if p.Drafter != nil {
-		p, _ = p.Drafter.Draft(p, saved.Revisions, func(p *protocol.Protocol) bool { return rehearse(ctx, p, record.Plan{}) })
+	if p.Drafter == nil {
+		return replay.Run(ctx, saved, p)
 	}
-	return replay.Run(ctx, saved, p)
+	for revisions := slices.Clip(saved.Revisions); ; {
+		draft, _ := p.Drafter.Draft(p, revisions, func(p *protocol.Protocol) bool { return rehearse(ctx, p, record.Plan{}) })
+		trace, err := replay.Run(ctx, saved, draft)
+		stale, is := errors.AsType[*replay.StaleDraftError](err)
+		if !is || slices.Contains(revisions, stale.Revision) || len(revisions) >= len(saved.Revisions)+mostRevisions {
+			return trace, err
+		}
+		revisions = append(revisions, stale.Revision)
+	}
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/fencepost/fencepost/internal/fileset"
 )
 
-// formatVersion rises when an older Fencepost would misread a saved trace.
-const formatVersion = 2
+// formatVersion rises when an older Fencepost would misread a saved trace. Only one with compiled kernels needs the last.
+const formatVersion, versionWithoutKernels = 3, 2
 
 // savedTrace is the form of a file. Its paths have slashes, and are relative to the file's folder.
 type savedTrace struct {
@@ -43,7 +43,11 @@ func (t *Trace) Save(dir string) (string, error) {
 	if saved.HistoryView = ""; saved.Recording == nil {
 		saved.Sources = nil
 	}
-	data, err := encode(savedTrace{formatVersion, saved})
+	version := versionWithoutKernels
+	if t.Compiled {
+		version = formatVersion
+	}
+	data, err := encode(savedTrace{version, saved})
 	if err != nil {
 		return "", err
 	}
@@ -63,14 +67,24 @@ func (t *Trace) withPaths(convert func(string) string) *Trace {
 		}
 		*path = converted[*path]
 	}
+	var changeAll func(at *Location)
+	changeAll = func(at *Location) {
+		change(&at.File)
+		for _, next := range []**Location{&at.Caller, &at.Callee} {
+			if *next != nil {
+				*next = new(**next)
+				changeAll(*next)
+			}
+		}
+	}
 	moved := *t
 	moved.Steps, moved.Explanation, moved.Sources = slices.Clone(t.Steps), slices.Clone(t.Explanation), nil
 	change(&moved.Origin.Spec)
 	for i := range moved.Steps {
-		change(&moved.Steps[i].File)
+		changeAll(&moved.Steps[i].Location)
 	}
 	for i := range moved.Explanation {
-		change(&moved.Explanation[i].At.File)
+		changeAll(&moved.Explanation[i].At)
 	}
 	if t.Sources != nil {
 		moved.Sources = map[string]string{}

@@ -135,7 +135,7 @@ func TestDamagedFiles(t *testing.T) {
 		" \n":                               "bad.json: the file is empty",
 		"{\n\"version\": 1,\n\"steps\": [":  "bad.json:3: the trace is damaged",
 		"{\"version\": 1,\n\"steps\": 4}":   `bad.json:2: the trace is damaged: "steps" cannot be a JSON number`,
-		`{"steps": "other", "version": 3}`:  "has version 3, and this Fencepost reads up to version 2",
+		`{"steps": "other", "version": 4}`:  "has version 4, and this Fencepost reads up to version 3",
 		`[]`:                                "not a saved trace",
 		`null`:                              "not a saved trace",
 		`{"version": 1, "cases": []}`:       "not a saved trace",

@@ -3,6 +3,7 @@ package counterexamples
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -32,18 +33,18 @@ func (t *Trace) text(brief bool) string {
 	if len(t.Explanation) > 0 {
 		out.WriteString("\n")
 	}
-	lastQuoted := ""
+	var lastQuoted []string
 	for _, note := range t.Explanation {
 		indent := ""
 		if note.Detail {
 			indent = "  "
 		}
 		out.WriteString(indent + printable(note.Text) + "\n")
-		if place := fmt.Sprintf("%s:%d", note.At.File, note.At.Line); note.At.File != "" && place != lastQuoted {
-			if lastQuoted = place; note.At.Source != "" {
-				place += ": " + note.At.Source
+		if lines := note.At.quote(); lines != nil && !slices.Equal(lines, lastQuoted) {
+			for _, line := range lines {
+				out.WriteString(indent + "    " + printable(line) + "\n")
 			}
-			out.WriteString(indent + "    " + printable(place) + "\n")
+			lastQuoted = lines
 		}
 	}
 	if len(t.Steps) > 0 {
@@ -51,6 +52,37 @@ func (t *Trace) text(brief bool) string {
 		writeTable(&out, t.rows(brief))
 	}
 	return out.String()
+}
+
+// quote returns a line of text for each in the location's stack.
+func (l Location) quote() (lines []string) {
+	if l.File == "" {
+		return nil
+	}
+	for i, at := range l.Stack() {
+		line := strings.TrimSuffix(fmt.Sprintf("%s:%d: %s", at.File, at.Line, at.Source), ": ")
+		if i > 0 {
+			line = "from " + line
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// brief names the line and its first callers in few characters: sync.cuh:19 < ring.cu:38 < 71.
+func (l Location) brief() string {
+	const mostCallers = 2
+	if l.File == "" {
+		return ""
+	}
+	text := fmt.Sprintf("%s:%d", filepath.Base(l.File), l.Line)
+	for i := 0; l.Caller != nil && i < mostCallers; i, l = i+1, *l.Caller {
+		if text += " < "; l.Caller.File != l.File {
+			text += filepath.Base(l.Caller.File) + ":"
+		}
+		text += strconv.Itoa(l.Caller.Line)
+	}
+	return text
 }
 
 // row is a step's number, agent, text, place and source, or else a remark that spans the table.
@@ -87,16 +119,13 @@ func (t *Trace) rows(brief bool) []row {
 			rows = append(rows, row{remark: fmt.Sprintf("  ... %d steps", left)})
 		}
 		left = 0
-		pointer, place := " ", ""
+		pointer := " "
 		if step.Mark != "" {
 			pointer = ">"
 		}
-		if step.File != "" {
-			place = fmt.Sprintf("%s:%d", filepath.Base(step.File), step.Line)
-		}
 		number := fmt.Sprintf("%s %*d", pointer, digits, i+1)
 		rows = append(rows, row{cells: []string{
-			number, printable(step.Agent), printable(step.Text), printable(place), printable(step.Source),
+			number, printable(step.Agent), printable(step.Text), printable(step.brief()), printable(step.Source),
 		}})
 	}
 	return rows

@@ -28,6 +28,8 @@ type Trace struct {
 	HistoryView string `json:"history_view,omitempty"`
 	// Recording stands in for the code of a protocol written in Go. Its form is private to Fencepost.
 	Recording json.RawMessage `json:"recording,omitempty"`
+	// Compiled is true if the run has compiled kernels. Their steps may each stand for several threads.
+	Compiled bool `json:"compiled,omitempty"`
 	// Revisions are what the check learnt about compiled kernels, and a replay needs. Their form is private too.
 	Revisions []string `json:"revisions,omitempty"`
 }
@@ -51,6 +53,23 @@ type Location struct {
 	Column int    `json:"column,omitempty"`
 	// Source is the line's text, without its indentation.
 	Source string `json:"source,omitempty"`
+	// In a compiled kernel, Caller is the line that this one is inlined at or called from, and has a Caller in turn. Callee
+	// leads inwards in the same way, through functions that only wrap the instruction.
+	Caller *Location `json:"caller,omitempty"`
+	Callee *Location `json:"callee,omitempty"`
+}
+
+// Stack returns the line with its callees and its callers, innermost first.
+func (l Location) Stack() []Location {
+	stack := []Location{l}
+	for inner := l.Callee; inner != nil; inner = inner.Callee {
+		stack = append(stack, *inner)
+	}
+	slices.Reverse(stack)
+	for outer := l.Caller; outer != nil; outer = outer.Caller {
+		stack = append(stack, *outer)
+	}
+	return stack
 }
 
 // Note is one statement of an explanation.
@@ -66,6 +85,7 @@ type Note struct {
 // Step is one thing that a thread or a transfer did.
 type Step struct {
 	// Agent is a thread (pe0, pe0.h1, pe0.k2.b0.t1), a block (pe0.k2.b0), a transfer (pe0.x0), finish or history.
+	// In a compiled kernel it may be several threads of a block (pe0.k2.b0.t0,8-15), or a transfer of each.
 	Agent string `json:"agent"`
 	Location
 	Text string `json:"text"`
@@ -76,6 +96,8 @@ type Step struct {
 	// Issues names the transfer that the step starts, and Completes says that the step is its transfer's last.
 	Issues    string `json:"issues,omitempty"`
 	Completes bool   `json:"completes,omitempty"`
+	// IssuedAt is the number of the step that started a compiled kernel's transfers. That may have started others too.
+	IssuedAt int `json:"issued_at,omitempty"`
 	// Mbarrier is the one that the step uses or is stuck at, as the step leaves it.
 	Mbarrier *Mbarrier `json:"mbarrier,omitempty"`
 
@@ -90,6 +112,8 @@ type Step struct {
 	// those of them that do more than make a block resident.
 	Before  string `json:"before,omitempty"`
 	Skipped int    `json:"skipped,omitempty"`
+	// Taken lists the steps that one of a compiled kernel stands for, as Before does. A replay takes them in its place.
+	Taken string `json:"taken,omitempty"`
 }
 
 // Mark is the part that a step plays in the violation.
@@ -130,6 +154,8 @@ type Mbarrier struct {
 	Pending int64 `json:"pending"`
 	// Owed is the cells that copies have yet to bring. It is below 0 if they have brought more than is expected so far.
 	Owed int64 `json:"owed"`
+	// Bytes is true of a compiled kernel's, which counts bytes in place of cells.
+	Bytes bool `json:"bytes,omitempty"`
 }
 
 // Locations returns the notes that point at code, the violation's own first, then its cause, a race's other access or

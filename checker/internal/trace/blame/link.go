@@ -2,6 +2,7 @@ package blame
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/fencepost/fencepost/checker/internal/machine"
@@ -57,8 +58,10 @@ func (l *link) strongest() change { return change{l, l.stronger[len(l.stronger)-
 func linksOf(run *minimize.Run, newLink func(*machine.Node) *link) []*link {
 	type call struct {
 		site protocol.Frame
-		kind ops.Kind
-		was  Strength
+		// callers tells the places at which a compiled kernel calls one wrapper apart.
+		callers string
+		kind    ops.Kind
+		was     Strength
 	}
 	var links []*link
 	byCall, byNode := map[call]*link{}, map[*machine.Node]*link{}
@@ -77,7 +80,10 @@ func linksOf(run *minimize.Run, newLink func(*machine.Node) *link) []*link {
 		l, seen := byNode[e.Node]
 		if !seen {
 			if l = newLink(e.Node); l != nil {
-				key := call{e.Node.Site(), e.Node.Op.Kind, l.was}
+				key := call{site: e.Node.Site(), kind: e.Node.Op.Kind, was: l.was}
+				if e.Node.Thread.Instruction().Name != "" {
+					key.callers = fmt.Sprint(e.Node.Thread.Stack())
+				}
 				if byCall[key] == nil {
 					byCall[key], links = l, append(links, l)
 				}
@@ -158,6 +164,9 @@ func strongerLink(node *machine.Node) *link {
 	orders := ops.OrdersOf[protocol.Order](op.Kind)
 	// A multimem call orders nothing on a buffer, nor in the steps that only pick its next rank.
 	if orders == nil || op.Silent() || op.Family == ops.Failure || op.Multicast && op.Cell == nil {
+		return nil
+	}
+	if node.Thread.Instruction().Role == protocol.InCall { // the orders within NVSHMEM are not the user's to change
 		return nil
 	}
 	written := node.Thread.Written() // the lowered order is the memory model's, not the spec's

@@ -1,6 +1,8 @@
 package explain
 
 import (
+	"strings"
+
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/model"
 	"github.com/fencepost/fencepost/checker/internal/trace/minimize"
@@ -71,15 +73,16 @@ func (t *teller) explainBarrierHandover(first int, lost handover) {
 	case update.Act == ops.Expects:
 		t.note(t.at(lost.write), "%s are not ordered: the second carries nothing (A4). That takes an arrival.", t.both(first, lost.write))
 	case update.Family == ops.ClusterBarrier:
-		t.note(t.at(lost.write), "%s are not ordered: the second does not release. That takes release = True (S3).", t.both(first, lost.write))
+		t.note(t.at(lost.write), "%s are not ordered: the second does not release. That takes %s (S3).", t.both(first, lost.write), t.dialect(lost.write).releasingArrival)
 	case !update.IsCopy() && !update.Releases():
-		t.note(t.at(lost.write), "%s are not ordered: the second does not release. That takes order RELEASE (A4).", t.both(first, lost.write))
+		t.note(t.at(lost.write), "%s are not ordered: the second does not release. That takes order %s (A4).",
+			t.both(first, lost.write), t.dialect(lost.write).order(protocol.Release))
 	case far && !update.IsCopy() && (update.Scope == protocol.Block || wait.Scope == protocol.Block):
-		t.note(t.at(lost.write), "%s comes from another block, and so passes nothing on to %s unless both have scope CLUSTER (A4).",
-			capital(t.the(lost.write)), t.the(lost.read))
+		t.note(t.at(lost.write), "%s comes from another block, and so passes nothing on to %s unless both have scope %s (A4).",
+			capital(t.the(lost.write)), t.the(lost.read), t.dialect(lost.write).scope(protocol.Cluster))
 	default:
-		t.note(t.at(lost.read), "%s does not acquire, so it learns nothing of %s. That takes order ACQUIRE (A4).",
-			capital(t.the(lost.read)), t.the(first))
+		t.note(t.at(lost.read), "%s does not acquire, so it learns nothing of %s. That takes order %s (A4).",
+			capital(t.the(lost.read)), t.the(first), t.dialect(lost.read).order(protocol.Acquire))
 	}
 }
 
@@ -88,7 +91,8 @@ func (t *teller) explainOpaqueMeeting(first, second int) bool {
 	for _, event := range t.path(first, second) {
 		if node := t.Events[event].Node; node != nil && node.Op.Opaque {
 			t.markCause(event)
-			t.note(t.at(event), "Only %s comes between them, which passes on nothing but its result (W1). That takes warp_sync().", t.the(event))
+			t.note(t.at(event), "Only %s comes between them, which passes on nothing but its result (W1). That takes %s.",
+				t.the(event), t.dialect(event).warpSync)
 			return true
 		}
 	}
@@ -103,5 +107,6 @@ func (t *teller) explainReturned(first, second int) {
 			return
 		}
 	}
-	t.detail(nowhere, "A thread that has returned passes nothing to block_sync, nor to a block that takes its place (K3).")
+	t.detail(nowhere, "A thread that has returned passes nothing to %s, nor to a block that takes its place (K3).",
+		strings.TrimSuffix(t.dialect(first).blockSync, "()"))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/trace/blame"
 	"github.com/fencepost/fencepost/counterexamples"
 	"github.com/fencepost/fencepost/internal/ops"
@@ -40,7 +41,7 @@ func (t *teller) explainBlame() {
 	case t.blamesRaceItself():
 		outcome = "the two accesses would not race in this run"
 		if t.Violation.Verdict == protocol.Misuse {
-			outcome = fmt.Sprintf("%s would know of %s in this run", t.thread(odd.Event), t.the(odd.Other))
+			outcome = fmt.Sprintf("%s would know of %s in this run", t.who(odd.Event), t.the(odd.Other))
 		}
 	case !e.Stale:
 		outcome = fmt.Sprintf("%s would have landed before %s", t.the(odd.Event), t.the(odd.Other))
@@ -118,7 +119,7 @@ func (t *teller) weakness(f blame.Fault) string {
 	case protocol.Relaxed:
 	}
 	if f.Needs.Scope != f.Was.Scope {
-		lacks = append(lacks, fmt.Sprintf("has scope %s, which %s (%s)", f.Was.Scope, t.leftOut(f), reaching))
+		lacks = append(lacks, fmt.Sprintf("has scope %s, which %s (%s)", t.dialect(f.Event).scope(f.Was.Scope), t.leftOut(f), reaching))
 	}
 	return strings.Join(lacks, " and ")
 }
@@ -134,7 +135,7 @@ func (t *teller) leftOut(f blame.Fault) string {
 	for _, party := range parties {
 		switch {
 		case !t.inScope(f.Was.Scope, f.Event, party):
-			return "does not include " + t.thread(party).String()
+			return "does not include " + t.who(party)
 		case t.remote(party):
 			return "does not include transfers"
 		}
@@ -143,19 +144,21 @@ func (t *teller) leftOut(f blame.Fault) string {
 }
 
 func (t *teller) remedy(f blame.Fault) string {
-	switch op := &t.Events[f.Event].Node.Op; {
+	switch op, d := &t.Events[f.Event].Node.Op, t.dialect(f.Event); {
 	case f.Needs.First == blame.SendFence:
 		return t.sendFence(f.Event) + " before it"
 	case f.Needs.First == blame.FullFence:
-		return fmt.Sprintf("memory_fence(SC, %s) before it", f.Needs.Scope)
+		return d.fence(protocol.SC, f.Needs.Scope) + " before it"
 	case f.Needs.First == blame.InitFence:
-		return "mbarrier_init_fence() before it"
+		return d.initFence + " before it"
 	case op.Kind == ops.Fence:
-		return onContext("quiet", op) + " in its place"
+		return d.onContext("quiet", op) + " in its place"
 	case f.Needs.First == blame.Quiet:
-		return "a quiet() before it"
+		return "a " + d.onContext("quiet", &machine.Op{}) + " before it"
 	case op.Family == ops.ClusterBarrier:
-		return "release = True"
+		return d.releasingArrival
+	case d.compiled:
+		return t.strongerInstruction(f)
 	case f.Needs.Scope == f.Was.Scope && op.Cell != nil && f.Needs.Order == protocol.Release:
 		return "order RELEASE or a releasing fence before it"
 	case f.Needs.Scope == f.Was.Scope && op.Cell != nil && f.Needs.Order == protocol.Acquire:
@@ -177,7 +180,8 @@ func (t *teller) spelling(f blame.Fault) (where place, passed bool) {
 	}
 	// The step's own line may also spell it in a name, such as ld_relaxed.
 	inName, asConstant := regexp.MustCompile(`^[^#]*(?i)(\b|_)`+weak+`\b`), regexp.MustCompile(`^[^#]*\b`+weak+`\b`)
-	if f.Needs.First != blame.Nothing || t.Events[f.Event].Node.Op.Family == ops.ClusterBarrier || inName.MatchString(where.at.Source) {
+	if f.Needs.First != blame.Nothing || t.Events[f.Event].Node.Op.Family == ops.ClusterBarrier || t.hasInstruction(f.Event) ||
+		inName.MatchString(where.at.Source) {
 		return where, false
 	}
 	for _, frame := range t.Events[f.Event].Node.Thread.Stack() {
@@ -200,9 +204,9 @@ func (t *teller) noteOddity(odd blame.Oddity) {
 		t.note(t.at(odd.Event), "%s has not landed by the time of %s.", t.whose(t.Issue(odd.Event)), other)
 	case e.Node.Op.Reads:
 		t.note(t.at(odd.Event), "%s reads a stale %s from %s. Its thread does not know of %s, and so may miss it (F1).",
-			this, e.Cell.Format(e.Value), e.Cell, other)
+			this, valueIn(e.Cell, e.Value), e.Cell, other)
 	default:
 		t.note(t.at(odd.Event), "%s goes behind %s, which its thread does not know of. So its %s is never the newest value of %s (F2).",
-			this, other, e.Cell.Format(e.Node.Op.Value), e.Cell)
+			this, other, valueIn(e.Cell, e.Node.Op.Value), e.Cell)
 	}
 }

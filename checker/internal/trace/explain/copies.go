@@ -44,10 +44,10 @@ func (t *teller) explainUnwaited(issue int, phase model.Phase, access int) bool 
 	if waits.own { // the wait is there, and the detail says how to mend it
 		t.note(t.unless(before, t.Issue(access)), "%s (C3).", lack)
 	} else {
-		t.note(t.unless(before, t.Issue(access)), "%s. That takes %s in %s (C3).", lack, waits.cure, t.thread(issue))
+		t.note(t.unless(before, t.Issue(access)), "%s. That takes %s in %s (C3).", lack, waits.cure, t.who(issue))
 	}
 	if later := t.nextGroupWait(issue, before); later != nil && !waits.own {
-		t.detail(place{at: t.locate(later)}, "%s has the %s, but only after that.", t.thread(issue), t.call(later))
+		t.detail(place{at: t.locate(later)}, "%s has the %s, but only after that.", t.who(issue), t.call(later))
 	}
 	t.noteNearMiss(waits)
 	return true
@@ -108,11 +108,12 @@ func (t *teller) noteNearMiss(waits groupWaits) {
 }
 
 func (t *teller) groupWaits(issue int, phase model.Phase, among []bool) groupWaits {
-	issued, commit, waits := &t.Events[issue], "bulk_commit()", groupWaits{nearMiss: -1, cure: "bulk_wait()"}
+	d := t.dialect(issue)
+	issued, commit, waits := &t.Events[issue], d.bulkCommit, groupWaits{nearMiss: -1, cure: d.bulkWait}
 	if issued.Node.Op.Groups == ops.AsyncGroups {
-		commit, waits.cure = "async_commit()", "async_wait()"
+		commit, waits.cure = d.asyncCommit, d.asyncWait
 	} else if phase == model.ReadSource {
-		waits.cure = "bulk_wait(read = True)"
+		waits.cure = d.bulkWaitForReads
 	}
 	var commits int64
 	for i := issue + 1; i < len(t.Events) && !waits.covered; i++ {
@@ -130,13 +131,20 @@ func (t *teller) groupWaits(issue int, phase model.Phase, among []bool) groupWai
 		}
 		switch waits.nearMiss, waits.own = i, own; {
 		case e.Actor != issued.Actor:
-			waits.why = "groups are per thread, and " + e.Agent.String() + " did not issue the copy"
+			waits.why = "groups are per thread, and " + t.who(i) + " did not issue the copy"
+		case !own && d.compiled:
+			waits.why = "cp.async and cp.async.bulk have groups of their own"
 		case !own:
 			waits.why = "async_copy and the bulk copies have groups of their own"
 		case commits == 0:
 			waits.why = "the copy is in no group yet. That takes " + commit + " before the wait"
+		case commits <= op.Value && d.compiled:
+			waits.why = fmt.Sprintf("it lets the last %s stay pending, and the copy is in one of them. That takes %s %d, or more commits before it",
+				count(int(op.Value), "group"), nameOf(e.Node), commits-1)
 		case commits <= op.Value:
 			waits.why = fmt.Sprintf("with pending = %d the copy's group may stay pending. That takes pending = %d, or more commits before it", op.Value, commits-1)
+		case op.Second != 0 && phase != model.ReadSource && d.compiled:
+			waits.why = "it waits only until the copy has read its source. That takes " + d.bulkWait + ", without .read"
 		case op.Second != 0 && phase != model.ReadSource:
 			waits.why = "with read = True it waits only until the copy has read its source. That takes read = False"
 		default:
@@ -158,8 +166,8 @@ func (t *teller) explainUnpaid(issue, access int, past []bool) bool {
 			return false
 		}
 	}
-	t.note(nowhere, "Nothing waits for %s to complete before %s. That takes an mbarrier_wait for the phase of %s that it pays (C2).",
-		t.the(issue), t.another(issue, t.Issue(access)), seenFrom(t.Events[access].Node, bar.Span()))
+	t.note(nowhere, "Nothing waits for %s to complete before %s. That takes an %s for the phase of %s that it pays (C2).",
+		t.the(issue), t.another(issue, t.Issue(access)), t.dialect(issue).mbarrierWait, seenFrom(t.Events[access].Node, bar.Span()))
 	if waited && !t.Past(issue)[wait.event] {
 		t.explainPass(wait, issue)
 	} else if t.paidBy(access) != nil {

@@ -3,16 +3,14 @@
 package explain
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
+	"slices"
 
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/model"
 	"github.com/fencepost/fencepost/checker/internal/trace/blame"
+	"github.com/fencepost/fencepost/checker/internal/trace/cohorts"
 	"github.com/fencepost/fencepost/checker/internal/trace/minimize"
 	"github.com/fencepost/fencepost/checker/internal/trace/recording"
 	"github.com/fencepost/fencepost/counterexamples"
@@ -34,14 +32,19 @@ func Build(
 	return Explain(minimize.Shrink(ctx, run, wants))
 }
 
-// compiled is the Main of a protocol that can be had again from its source. Any other is Go code.
-type compiled interface{ Sources() map[string]string }
+// specBody is the Main of a protocol that can be had again from its source. Any other is Go code.
+type specBody interface{ Sources() map[string]string }
 
-// Explain describes a run as it is.
+// Explain describes a run as it is, but that the threads of a compiled kernel are put in lockstep.
 func Explain(run *minimize.Run) (*counterexamples.Trace, error) {
-	original := run.State.Program().Protocol
-	if _, isCompiled := original.Main.(compiled); isCompiled {
-		return newTeller(run).tell(), nil
+	original, revisions := run.State.Program().Protocol, revisionsOf(run)
+	if revisions != nil {
+		run = inLockstep(run)
+	}
+	if _, isSpec := original.Main.(specBody); isSpec {
+		trace := newTeller(run).tell()
+		trace.Revisions = revisions
+		return trace, nil
 	}
 	// Telling the story over a recorder captures all that telling it again will ask of the code.
 	recorder := recording.New(original)
@@ -53,9 +56,21 @@ func Explain(run *minimize.Run) (*counterexamples.Trace, error) {
 		return nil, fmt.Errorf("the protocol is not deterministic: on a second run, %w", err)
 	}
 	trace := newTeller(run).tell()
-	trace.Origin.Protocol = original.Name
+	trace.Origin.Protocol, trace.Revisions = original.Name, revisions
 	trace.Recording, err = recorder.Encode()
 	return trace, err
+}
+
+// revisionsOf returns those that make a replay keep the cohorts of a run's compiled kernels apart.
+func revisionsOf(run *minimize.Run) (revisions []string) {
+	names := cohorts.In(run.State)
+	for first := range launchesOf(run) {
+		if kernel := names.Kernel(first); kernel != nil {
+			revisions = append(revisions, kernel.Revision)
+		}
+	}
+	slices.Sort(revisions)
+	return slices.Compact(revisions)
 }
 
 // teller writes the trace of one run.
@@ -68,8 +83,14 @@ type teller struct {
 	proxyFence  proxyFence
 	// numbers gives each event's number among the steps shown, or 0.
 	numbers []int32
-	// read holds what each event that is shown read.
-	read map[int][]model.Stretch
+	// read and wrote hold the values of each event that is shown.
+	read, wrote map[int][]model.Stretch
+	names       *cohorts.Names
+	spots       *spots
+	// rowOf gives each event the first of its row, or -1.
+	rowOf []int32
+	// racers gives the thread to name, of the cohort that makes or issues an access of a race.
+	racers map[int]int
 	// barUses holds the uses of each mbarrier, in order.
 	barUses map[*machine.Mbarrier][]barUse
 	// launches gives the event that launched each kernel, which goes by its first block. kernels is the reverse.
@@ -90,13 +111,15 @@ func newTeller(run *minimize.Run) *teller {
 		Run: run, trace: trace, numbers: make([]int32, len(run.Events)),
 		read: map[int][]model.Stretch{}, lines: map[string][]string{}, barUses: map[*machine.Mbarrier][]barUse{},
 		launches: launchesOf(run), kernels: map[*machine.Launch]model.Agent{},
+		wrote: map[int][]model.Stretch{}, names: cohorts.In(run.State), spots: newSpots(), rowOf: make([]int32, len(run.Events)), racers: map[int]int{},
 	}
 	for kernel, launch := range t.launches {
 		t.kernels[run.Events[launch].Node.Op.Launch] = kernel
+		trace.Compiled = trace.Compiled || t.names.Kernel(kernel) != nil
 	}
 	for i := len(run.Events) - 1; i >= 0 && t.home == ""; i-- {
 		if node := run.Events[i].Node; node != nil {
-			t.home = node.Site().File
+			t.home = Site(node).File
 		}
 	}
 	if t.home == "" {
@@ -107,7 +130,8 @@ func newTeller(run *minimize.Run) *teller {
 
 func (t *teller) tell() *counterexamples.Trace {
 	v := t.Violation
-	t.trace.Verdict, t.trace.Rule, t.trace.Message = v.Verdict, v.Rule, Message(v)
+	t.trace.Verdict, t.trace.Rule, t.trace.Message = v.Verdict, v.Rule, Message(t.Run)
+	t.findRows(0, len(t.Events))
 	t.blame, t.overtakings = t.withoutQuiets(blame.Find(t.Run)), t.findOvertakings()
 	if t.Hangs() {
 		t.explainHang()
@@ -116,7 +140,7 @@ func (t *teller) tell() *counterexamples.Trace {
 	if v.Rule == "Y1" {
 		t.findProxyFence()
 	}
-	t.show(t.chooseAround(append(t.blamed(), t.last(), v.Other)...))
+	t.show(t.chooseAround(slices.Concat(t.blamed(), []int{t.last(), v.Other}, t.oddWriters())...))
 	t.trace.Steps[len(t.trace.Steps)-1].Mark = counterexamples.Violates
 	if v.Other >= 0 {
 		t.trace.Steps[t.numbers[v.Other]-1].Mark = counterexamples.Conflicts
@@ -135,9 +159,6 @@ func (t *teller) tell() *counterexamples.Trace {
 	return t.trace
 }
 
-// Message returns what a trace says of a violation. A hang's goes on to say who waits.
-func Message(v *model.Violation) string { return cmp.Or(v.Message, "a check failed") }
-
 func (t *teller) last() int { return len(t.Events) - 1 }
 
 // place is where a note points.
@@ -152,7 +173,13 @@ func (t *teller) at(event int) place {
 	return place{t.locate(t.Events[event].Node), int(t.numbers[event])}
 }
 
+// note names a cohort among its arguments by the kernel's own threads.
 func (t *teller) note(where place, format string, args ...any) {
+	for i, arg := range args {
+		if agent, is := arg.(model.Agent); is {
+			args[i] = t.names.Name(agent)
+		}
+	}
 	note := counterexamples.Note{Text: fmt.Sprintf(format, args...), At: where.at, Step: where.step}
 	t.trace.Explanation = append(t.trace.Explanation, note)
 }
@@ -160,44 +187,4 @@ func (t *teller) note(where place, format string, args ...any) {
 func (t *teller) detail(where place, format string, args ...any) {
 	t.note(where, format, args...)
 	t.trace.Explanation[len(t.trace.Explanation)-1].Detail = true
-}
-
-func (t *teller) locate(node *machine.Node) counterexamples.Location {
-	if node == nil {
-		return counterexamples.Location{}
-	}
-	return t.quote(node.Site())
-}
-
-func (t *teller) quote(frame protocol.Frame) counterexamples.Location {
-	const longestSource = 200
-	if frame.File == "" {
-		return counterexamples.Location{}
-	}
-	lines, read := t.lines[frame.File]
-	if !read {
-		if text := t.source(frame.File); text != "" {
-			t.trace.Sources[frame.File], lines = text, strings.Split(text, "\n")
-		}
-		t.lines[frame.File] = lines
-	}
-	at := counterexamples.Location{File: frame.File, Line: frame.Line, Column: frame.Column}
-	if frame.Line >= 1 && frame.Line <= len(lines) {
-		at.Source = shorten(strings.TrimSpace(lines[frame.Line-1]), longestSource)
-	}
-	return at
-}
-
-func (t *teller) source(file string) string {
-	if main, isCompiled := t.State.Program().Protocol.Main.(compiled); isCompiled {
-		return main.Sources()[file]
-	}
-	if filepath.Ext(file) != ".go" {
-		return ""
-	}
-	text, err := os.ReadFile(file)
-	if err != nil { // the program was built elsewhere
-		return ""
-	}
-	return string(text)
 }

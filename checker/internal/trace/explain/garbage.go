@@ -11,7 +11,8 @@ import (
 // explainGarbage is for a read of shared memory that nothing is known to have written (S1).
 func (t *teller) explainGarbage() {
 	read, span := t.last(), t.Violation.Span
-	t.noteAccess(read, false)
+	accessed, _ := ranges(&t.Events[read])
+	t.noteAccess(read, false, accessed)
 	t.note(nowhere, "Shared memory starts as garbage, and %s does not know of any write to %s (S1).", t.thread(read), span.Name())
 	writes := func(op *machine.Op) bool {
 		return op.Write.Len > 0 && op.Write.Overlaps(span) || op.Cell != nil && op.Modify == ops.Set && op.Cell.Span().Overlaps(span)
@@ -44,7 +45,7 @@ func (t *teller) explainGarbage() {
 	case node.Op.Bar != nil:
 		t.detail(nowhere, "That takes an mbarrier_wait on %s (C2).", node.Op.Bar.Span().Name())
 	case writer != t.thread(read):
-		t.detail(nowhere, "That takes %s between them, or an mbarrier.", barrierBetween(writer, t.thread(read)))
+		t.detail(nowhere, "That takes %s between them, or an mbarrier.", t.barrierBetween(writer, t.thread(read)))
 	}
 }
 

@@ -36,13 +36,16 @@ func (t *teller) explainHang() {
 	roots := slices.Concat(deadEnds, cycle)
 	idle := g.idleDaemons(func(w *waiter) bool { return t.buriedStores(w) != nil })
 	stuck := slices.DeleteFunc(slices.Clone(g.waiters), func(w *waiter) bool { return idle[w] })
-	crowds := gather(slices.Concat(roots, stuck), len(stuck) <= fewWaiters, cycle)
+	crowds := t.gather(slices.Concat(roots, stuck), cycle)
 	oddities := t.unblamedOddities(crowds)
 
 	step := t.show(t.chooseForHang(crowds, roots, oddities))
 	firstStuck := len(t.trace.Steps) + 1
 	for _, c := range crowds {
-		step.Agent, step.Location, step.Mark = c.agent.String(), t.locate(c.node), counterexamples.Stuck
+		step.Agent, step.Location, step.Mark = t.waiterName(c.waiter), t.locate(c.node), counterexamples.Stuck
+		if t.names.IsCohort(c.agent) {
+			step.Taken = t.names.Saved(c.agent).String()
+		}
 		step.Text = StuckText(t.State, c.actor)
 		if c.atMbarrier() {
 			step.Mbarrier = t.mbarrier(t.State, c.node.Op.Bar)
@@ -70,7 +73,7 @@ func (t *teller) explainHang() {
 		t.note(place{t.locate(c.node), firstStuck + i}, "%s.", clause)
 		t.explainWait(g, c.waiter)
 		if len(c.others) > 0 {
-			t.detail(nowhere, "Stuck at the same line: %s.", listAgents(c.others))
+			t.detail(nowhere, "Stuck at the same line: %s.", t.listAgents(c.others))
 		}
 	}
 	var daemons []model.Agent
@@ -80,7 +83,7 @@ func (t *teller) explainHang() {
 		}
 	}
 	if daemons != nil {
-		t.note(nowhere, "Idle daemons, which no thread was found to need: %s.", listAgents(daemons))
+		t.note(nowhere, "Idle daemons, which no thread was found to need: %s.", t.listAgents(daemons))
 	}
 }
 
@@ -109,22 +112,27 @@ func (t *teller) unblamedOddities(crowds []*crowd) (oddities []blame.Oddity) {
 	return oddities
 }
 
-// gather lists each waiter once. Unless all are to be explained, it folds those at one line into the first of them.
-func gather(waiters []*waiter, explainAll bool, cycle []*waiter) []*crowd {
-	type spot struct {
+// gather lists each waiter once, and the cohorts of a block that wait alike as one. If that leaves more than a few, it folds
+// those at one line into the first of them.
+func (t *teller) gather(waiters, cycle []*waiter) []*crowd {
+	type line struct {
 		site protocol.Frame
 		kind ops.Kind
+		spot int32
 	}
 	var crowds []*crowd
-	listed, bySpot := map[*waiter]bool{}, map[spot]*crowd{}
-	for _, w := range waiters {
-		if listed[w] {
-			continue
-		}
+	firsts := t.joinCohorts(waiters)
+	listed, bySpot := map[*waiter]bool{}, map[line]*crowd{}
+	waiters = slices.DeleteFunc(waiters, func(w *waiter) bool {
+		repeated := listed[w]
 		listed[w] = true
-		at := spot{w.node.Site(), w.node.Op.Kind}
+		return repeated || firsts[w] != w
+	})
+	explainAll := len(waiters) <= fewWaiters
+	for _, w := range waiters {
+		at := line{w.node.Site(), w.node.Op.Kind, t.spots.of(w.node).number}
 		if c := bySpot[at]; c != nil && !explainAll && (len(cycle) > fewWaiters || !slices.Contains(cycle, w)) {
-			c.others = append(c.others, w.agent)
+			c.others = append(append(c.others, w.agent), w.alike...)
 			continue
 		}
 		bySpot[at] = &crowd{waiter: w}
@@ -135,7 +143,7 @@ func gather(waiters []*waiter, explainAll bool, cycle []*waiter) []*crowd {
 
 // chooseForHang leaves out of a long hang the steps of agents that only got stuck behind others.
 func (t *teller) chooseForHang(crowds []*crowd, roots []*waiter, oddities []blame.Oddity) []bool {
-	if len(t.Events) <= shortHang {
+	if len(t.Events) <= shortHang || t.trace.Compiled && t.countRows() <= shortHang {
 		return t.chooseAround()
 	}
 	key := t.blamed()
@@ -152,6 +160,9 @@ func (t *teller) chooseForHang(crowds []*crowd, roots []*waiter, oddities []blam
 		for _, poll := range c.polls {
 			key = append(key, t.newest(poll.Op.Cell).Writer, t.goneBy(c.waiter, poll), t.overwritten(c.waiter, poll))
 		}
+	}
+	if t.trace.Compiled {
+		return t.nearestRows(min(shortHang, max(mostRows-len(crowds), throngCauses)), key)
 	}
 	if slices.ContainsFunc(crowds, func(c *crowd) bool { return len(c.others) > throng }) {
 		return t.nearest(throngCauses, key)
@@ -211,7 +222,7 @@ func StuckText(s *model.State, a model.Actor) string {
 
 // predicament says in a clause what a waiter is stuck on.
 func (t *teller) predicament(w *waiter) string {
-	who, op := w.agent.String(), &w.node.Op
+	who, op := t.waiterName(w), &w.node.Op
 	if w.isDaemon() {
 		who += " (a daemon)"
 	}
@@ -225,12 +236,16 @@ func (t *teller) predicament(w *waiter) string {
 		return fmt.Sprintf("blocks %s of kernel %s never become resident", listNumbers(w.blocks), who[:strings.LastIndex(who, ".")])
 	case op.Launch != nil && t.State.AboutToLoad(w.actor):
 		return fmt.Sprintf("%s waits in the first launch of %s", who, kernelName(op.Launch))
+	case t.spots.of(w.node).Role == protocol.Mismatched:
+		return fmt.Sprintf("%s waits in %s", who, Operation(t.standsAt(w)))
+	case t.spots.of(w.node).Role == protocol.EntersCall:
+		return fmt.Sprintf("%s waits to %s", who, Operation(w.node))
 	case w.busy:
 		return who + " goes round a loop that gets nowhere"
 	case w.atMbarrier():
 		return fmt.Sprintf("%s waits for the end of phase %d of %s", who, t.State.Mbarrier(op.Bar).Phase, op.Bar.Span().Name())
 	case op.Family == ops.ClusterBarrier:
-		return fmt.Sprintf("%s waits in %s", who, op.Kind)
+		return fmt.Sprintf("%s waits in %s", who, kindOf(w.node))
 	case op.Waits && op.Silent():
 	case len(w.polls) == 1 && op.Waits:
 		return fmt.Sprintf("%s waits for %s %s", who, op.Cell.Span().Name(), condition(op))
@@ -256,9 +271,9 @@ func distinctPolls(w *waiter) []*machine.Node {
 func (t *teller) noteCycle(cycle []*waiter) {
 	var names []string
 	for _, w := range cycle[1:min(len(cycle), fewWaiters)] {
-		names = append(names, w.agent.String())
+		names = append(names, t.waiterName(w))
 	}
-	first, ending := cycle[0].agent.String(), ""
+	first, ending := t.waiterName(cycle[0]), ""
 	if len(cycle) > fewWaiters {
 		ending = fmt.Sprintf(", and so on through %d more back to %s", len(cycle)-fewWaiters, first)
 	} else {
@@ -276,6 +291,7 @@ func (t *teller) explainWait(g *waitGraph, w *waiter) {
 		}
 	}
 	switch op := &w.node.Op; {
+	case t.explainKernelWait(g, w, needed):
 	case op.Waits && op.Silent():
 		t.detail(nowhere, "Every rank of the team must make the call, with the same team.")
 	case w.polls != nil:
@@ -287,7 +303,7 @@ func (t *teller) explainWait(g *waitGraph, w *waiter) {
 	case w.atMbarrier():
 		t.explainMbarrierWait(w)
 	case op.Family == ops.ClusterBarrier && needed != nil:
-		t.detail(nowhere, "The cluster's barrier needs every thread to arrive or return (S3), and still lacks %s.", listAgents(needed))
+		t.detail(nowhere, "The cluster's barrier needs every thread to arrive or return (S3), and still lacks %s.", t.listAgents(needed))
 	case op.Among == ops.Warp:
 		t.explainWarp(g, w, needed)
 	case op.Launch != nil:
@@ -299,7 +315,7 @@ func (t *teller) explainWait(g *waitGraph, w *waiter) {
 	case op.Among == ops.WholeGrid && needed == nil:
 		t.detail(nowhere, "A thread of the kernel has returned, and so never arrives (K3).")
 	case needed != nil:
-		t.detail(nowhere, "It needs %s.", listAgents(needed))
+		t.detail(nowhere, "It needs %s.", t.listAgents(needed))
 	}
 }
 
@@ -314,12 +330,12 @@ func (t *teller) explainPolls(w *waiter) {
 		if newest.Writer >= 0 {
 			where = t.at(newest.Writer)
 		}
-		t.detail(where, "The value of %s is %s, %s.", poll.Op.Cell, value(newest), t.provenance(newest.Writer))
+		t.detail(where, "The value of %s is %s, %s.", poll.Op.Cell, valueIn(poll.Op.Cell, newest.Value), t.provenance(newest.Writer))
 		if gone := t.goneBy(w, poll); gone >= 0 {
 			t.detail(place{step: int(t.numbers[gone])}, "The value that it waits for was there, %s, but has gone by.", t.provenance(gone))
 		} else if lost := t.overwritten(w, poll); lost >= 0 {
 			t.detail(t.at(lost), "That overwrote %s, %s, which %s never read.",
-				poll.Op.Cell.Format(t.Events[newest.Writer].Value), t.provenance(lost), w.agent)
+				valueIn(poll.Op.Cell, t.Events[newest.Writer].Value), t.provenance(lost), t.waiterName(w))
 		}
 	}
 	if w.next != nil {
@@ -338,7 +354,7 @@ func (t *teller) explainLoop(w *waiter) {
 			continue
 		}
 		if seen[e.Node] = true; e.Cell != nil && e.Node.Op.Reads && !inVerbs(e.Node) {
-			t.detail(t.at(i), "It read %s = %s%s, %s.", e.Cell, e.Cell.Format(e.Value), t.cite(i), t.provenance(int(e.Source)))
+			t.detail(t.at(i), "It read %s = %s%s, %s.", e.Cell, valueIn(e.Cell, e.Value), t.cite(i), t.provenance(int(e.Source)))
 		}
 		if e.Node.Op.Family == ops.Mbarrier && e.Node.Op.Act == ops.Watches {
 			t.explainPhase(e.Node.Op.Bar)
@@ -351,7 +367,7 @@ func (t *teller) explainLoop(w *waiter) {
 
 // explainWarp names the lanes that have not come to a meeting in a warp, and one that is at another such meeting.
 func (t *teller) explainWarp(g *waitGraph, w *waiter, needed []model.Agent) {
-	t.detail(nowhere, "It needs %s.", listAgents(needed))
+	t.detail(nowhere, "It needs %s.", t.listAgents(needed))
 	for _, a := range w.needs {
 		other := g.byActor[a]
 		if op := &other.node.Op; op.Among == ops.Warp {
@@ -385,9 +401,9 @@ func (t *teller) explainMeeting(g *waitGraph, w *waiter) {
 		}
 	}
 	if ended != nil {
-		t.detail(nowhere, "It needs %s, where every thread has returned.", listAgents(ended))
+		t.detail(nowhere, "It needs %s, where every thread has returned.", t.listAgents(ended))
 	}
 	if stuck != nil {
-		t.detail(nowhere, "It needs %s, where no thread has come to this meeting.", listAgents(stuck))
+		t.detail(nowhere, "It needs %s, where no thread has come to this meeting.", t.listAgents(stuck))
 	}
 }

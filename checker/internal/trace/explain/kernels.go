@@ -19,13 +19,13 @@ func (t *teller) explainResidency(g *waitGraph, w *waiter, needed []model.Agent)
 	case needed == nil:
 	case ahead && sms == 0:
 		t.detail(nowhere, "Without sms, a kernel is sure of only %d places, one for each SM of an H100, and those are taken by %s (K2).",
-			machine.DefaultPlaces, listAgents(needed))
+			machine.DefaultPlaces, t.listAgents(needed))
 	case ahead:
-		t.detail(nowhere, "The rank has room for %s at once, and that is taken by %s (K2).", count(sms, "block"), listAgents(needed))
+		t.detail(nowhere, "The rank has room for %s at once, and that is taken by %s (K2).", count(sms, "block"), t.listAgents(needed))
 	case sms == 0:
-		t.detail(nowhere, "The kernel starts only after %s (K1).", listAgents(needed))
+		t.detail(nowhere, "The kernel starts only after %s (K1).", t.listAgents(needed))
 	default:
-		t.detail(nowhere, "The rank has room for %s at once, and %s must return first (K1, K2).", count(sms, "block"), listAgents(needed))
+		t.detail(nowhere, "The rank has room for %s at once, and %s must return first (K1, K2).", count(sms, "block"), t.listAgents(needed))
 	}
 	if cluster := w.node.Op.Launch.Cluster; cluster > 1 && (ahead || sms > 0) {
 		t.detail(nowhere, "The %d blocks of a cluster become resident together (S2).", cluster)
@@ -58,7 +58,7 @@ func (t *teller) adviseOnPlaces(g *waitGraph, queued *waiter) {
 func (t *teller) explainLoading(g *waitGraph, w *waiter, needed []model.Agent) {
 	if t.State.AboutToLoad(w.actor) {
 		t.detail(nowhere, `A kernel is loaded at its first launch, which may wait for the device, and so for %s (K7). `+
-			`Launch it once before, or say loading = "eager" in world and set CUDA_MODULE_LOADING=EAGER.`, listAgents(needed))
+			`Launch it once before, or say loading = "eager" in world and set CUDA_MODULE_LOADING=EAGER.`, t.listAgents(needed))
 		return
 	}
 	for _, other := range g.waiters {
@@ -97,6 +97,9 @@ func blockOf(a model.Agent) model.Agent {
 
 // kernelName returns the name of a launch's function, if the spec gives it one.
 func kernelName(launch *machine.Launch) string {
+	if kernel := launch.Kernel(); kernel != nil {
+		return shorten(kernel.Name, longestValue)
+	}
 	if stack := launch.Node(0, 0).Thread.Stack(); len(stack) > 0 {
 		if outermost := stack[len(stack)-1]; !outermost.Library && outermost.Function != "lambda" && token.IsIdentifier(outermost.Function) {
 			return outermost.Function

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/model"
 	"github.com/fencepost/fencepost/protocol"
 )
@@ -43,30 +44,34 @@ func (t *teller) explainLostKnowledge(first, second int) {
 		t.note(t.at(lost.read), "%s follows %s, but takes in nothing (N1). That takes a load that acquires.",
 			capital(t.the(lost.read)), t.the(lost.write))
 	case write.Node.Op.IsCopy():
-		t.note(t.at(lost.write), "%s are not ordered: the additions of a bulk_add are relaxed, and carry nothing of their issuer's (C5). "+
-			"That takes a flag that is released after bulk_wait().", t.both(first, lost.write))
+		t.note(t.at(lost.write), "%s are not ordered: the additions of a %s are relaxed, and carry nothing of their issuer's (C5). "+
+			"That takes a flag that is released after %s.", t.both(first, lost.write), kindOf(write.Node), t.dialect(lost.write).bulkWait)
+	case (write.Node.Op.Plain || read.Node.Op.Plain) && t.trace.Compiled:
+		t.note(t.at(lost.read), "%s sees %s, but an access that is neither volatile nor atomic orders nothing else (F11).",
+			capital(t.the(lost.read)), t.the(lost.write))
 	case write.Node.Op.Plain || read.Node.Op.Plain:
 		t.note(t.at(lost.read), "%s sees %s, but plain accesses to flags order nothing else (F11).",
 			capital(t.the(lost.read)), t.the(lost.write))
 	case !lost.carries && write.Actor == t.Events[first].Actor && t.remote(lost.write) && write.Phase != 0:
-		t.note(t.at(lost.read), "%s sees one cell of %s, which says nothing of the others (T2).",
-			capital(t.the(lost.read)), t.the(lost.write))
+		t.note(t.at(lost.read), "%s sees one %s of %s, which says nothing of the others (T2).",
+			capital(t.the(lost.read)), partName(read.Cell.Span()), t.the(lost.write))
 	case !lost.carries && t.remote(lost.write):
 		t.note(t.at(lost.write), "%s are not ordered: a transfer does not pass on a store that is not flushed. "+
-			"That takes memory_fence(RELEASE, SYS) or quiet() between them (P1).", t.both(first, lost.write))
+			"That takes %s or %s between them (P1).",
+			t.both(first, lost.write), t.dialect(first).fence(protocol.Release, protocol.Sys), t.dialect(first).onContext("quiet", &machine.Op{}))
 	case !lost.carries:
 		t.note(t.at(lost.write), "%s are not ordered: the second does not release, and no releasing fence "+
 			"comes between them (F4).", t.both(first, lost.write))
 	case !t.inScope(lost.scope, lost.write, lost.read):
 		t.note(t.at(lost.write), "%s publishes %s only at scope %s, which does not include %s (F6).",
-			capital(t.the(lost.write)), t.the(first), lost.scope, read.Agent)
+			capital(t.the(lost.write)), t.the(first), t.dialect(lost.write).scope(lost.scope), t.who(lost.read))
 		t.pointAtFence(lost.write, lost.scope)
 	case read.Node.Op.Acquires():
 		t.note(t.at(lost.read), "%s acquires only at scope %s, which does not include %s (F6).",
-			capital(t.the(lost.read)), read.Node.Op.Scope, t.thread(lost.write))
+			capital(t.the(lost.read)), t.dialect(lost.read).scope(read.Node.Op.Scope), t.who(lost.write))
 	default:
 		t.note(t.at(lost.read), "%s are not ordered: the first does not acquire, and no acquiring fence that "+
-			"has %s in its scope comes between them (F5).", t.both(lost.read, second), t.thread(lost.write))
+			"has %s in its scope comes between them (F5).", t.both(lost.read, second), t.who(lost.write))
 	}
 }
 

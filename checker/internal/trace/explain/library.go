@@ -10,6 +10,9 @@ import (
 
 // libraryCall returns the name of the library's function that the user called.
 func libraryCall(node *machine.Node) (name string) {
+	if name = node.Thread.Instruction().Name; name != "" {
+		return name
+	}
 	for _, frame := range node.Thread.Stack() {
 		if !frame.Library {
 			break
@@ -50,7 +53,6 @@ func collectiveStep(node *machine.Node) string {
 
 // explainProbe is for a race in which a collective finds a peer's memory not ready.
 func (t *teller) explainProbe(first, probe int) {
-	e := &t.Events[probe]
 	t.note(nowhere, "A collective may do that as soon as its caller enters, and %s does not know of %s by then. "+
-		"A barrier before the call would tell it; an earlier collective does not.", e.Agent, t.whose(first))
+		"A barrier before the call would tell it; an earlier collective does not.", t.who(probe), t.whose(first))
 }

@@ -126,7 +126,7 @@ func (t *teller) explainPhase(bar *machine.Mbarrier) {
 		t.detail(nowhere, "%s takes %s, and has had none.", name, count(int(m.Count), "arrival"))
 	default:
 		t.detail(t.at(had.arrivals[len(had.arrivals)-1]), "%s takes %s, and has had %d, from %s.",
-			name, count(int(m.Count), "arrival"), m.Count-m.Pending, listAgents(t.threads(had.arrivals)))
+			name, count(int(m.Count), "arrival"), m.Count-m.Pending, t.listAgents(t.threads(had.arrivals)))
 	}
 	var announced place
 	if n := len(had.announcements); n > 0 {
@@ -134,10 +134,10 @@ func (t *teller) explainPhase(bar *machine.Mbarrier) {
 	}
 	if m.Balance > 0 {
 		t.detail(announced, "%s is still owed %s: its tx adds up to %d, and copies have brought %d (A2).",
-			name, count(int(m.Balance), "cell"), had.expected, had.brought)
+			name, count(int(m.Balance), unit(bar)), had.expected, had.brought)
 	} else if m.Balance < 0 {
 		t.detail(announced, "%s has got %s more than it expects: its tx adds up to %d, and copies have brought %d (A2).",
-			name, count(int(-m.Balance), "cell"), had.expected, had.brought)
+			name, count(int(-m.Balance), unit(bar)), had.expected, had.brought)
 	}
 }
 
@@ -160,7 +160,7 @@ func (t *teller) explainAbsentees(w *waiter, m model.MbarrierState) {
 	var returned, stuck []model.Agent
 	for _, thread := range expected {
 		switch a, _ := t.State.Find(thread); {
-		case thread == w.agent || slices.Contains(arrived, thread):
+		case thread == w.agent || slices.Contains(w.alike, thread) || slices.Contains(arrived, thread) || len(t.names.Threads(thread)) == 0:
 		case t.State.Live(a):
 			stuck = append(stuck, thread)
 		default:
@@ -168,10 +168,10 @@ func (t *teller) explainAbsentees(w *waiter, m model.MbarrierState) {
 		}
 	}
 	if returned != nil {
-		t.detail(nowhere, "Of %s, %s returned without arriving in this phase.", among, listAgents(returned))
+		t.detail(nowhere, "Of %s, %s returned without arriving in this phase.", among, t.listAgents(returned))
 	}
 	if stuck != nil {
-		t.detail(nowhere, "Of %s, %s got stuck without arriving in this phase.", among, listAgents(stuck))
+		t.detail(nowhere, "Of %s, %s got stuck without arriving in this phase.", among, t.listAgents(stuck))
 	}
 	if returned == nil && stuck == nil {
 		t.detail(nowhere, "No other thread was found that would arrive. An arrival is missing, or the count is too high.")

@@ -49,9 +49,13 @@ func (t *teller) explainTornAtomics(own, nics int) {
 		own, nics = nics, own
 	}
 	op := &t.Events[own].Node.Op
+	remote := cmp.Or(throughTheNIC[op.Kind], "a loop of remote_cas")
+	if t.dialect(own).compiled {
+		remote = "one of NVSHMEM's atomics"
+	}
 	t.note(t.at(own), "%s can fall between the NIC's read and its write for %s: over a network, a thread's atomics are not atomic with "+
 		"a NIC's (T10). Send it through the NIC too, as %s with pe = %d, or order the two.",
-		capital(t.the(own)), t.the(nics), cmp.Or(throughTheNIC[op.Kind], "a loop of remote_cas"), op.Cell.Copy.PE)
+		capital(t.the(own)), t.the(nics), remote, op.Cell.Copy.PE)
 	t.detail(nowhere, `If the NIC reports IBV_ATOMIC_GLOB, say nic_atomics = "global" in world.`)
 }
 

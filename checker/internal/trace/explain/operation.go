@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,11 +16,15 @@ import (
 
 // The texts here name no line and no other step, since a replay compares them after the spec has been edited.
 
-const longestValue = 80
+const longestValue, longestKernelName = 80, 32
 
 // Operation says what a thread is about to do.
 func Operation(node *machine.Node) string {
-	if text := cmp.Or(verbsStep(node), collectiveStep(node)); text != "" {
+	text := cmp.Or(verbsStep(node), collectiveStep(node))
+	if in := node.Thread.Instruction(); in.Name != "" {
+		text = instructionText(node, in)
+	}
+	if text != "" {
 		return text
 	}
 	op := &node.Op
@@ -41,7 +46,7 @@ func Operation(node *machine.Node) string {
 		if op.Via == ops.Direct {
 			return plainAccess(node)
 		}
-		return oneSided(op) + onChannel(op)
+		return oneSided(node) + onChannel(op)
 	case ops.Word:
 		return wordAccess(node)
 	case ops.Ordering:
@@ -150,7 +155,7 @@ func combining(op *machine.Op) string {
 
 // assignment says what a transfer does to its cell.
 func assignment(op *machine.Op) string {
-	name, operand := op.Cell.Span().Name(), op.Cell.Format(op.Value)
+	name, operand := op.Cell.Span().Name(), valueIn(op.Cell, op.Value)
 	switch {
 	case op.Combiner != nil:
 		return fmt.Sprintf("%s = %s(%s, %s)", name, op.Combiner.Name, name, operand)
@@ -161,7 +166,7 @@ func assignment(op *machine.Op) string {
 }
 
 func condition(op *machine.Op) string {
-	return [...]string{"==", "!=", ">", ">=", "<", "<="}[op.Compare] + " " + op.Cell.Format(op.Value)
+	return [...]string{"==", "!=", ">", ">=", "<", "<="}[op.Compare] + " " + valueIn(op.Cell, op.Value)
 }
 
 // onChannel names the queue pair and the context of an operation that has either.
@@ -175,11 +180,13 @@ func onChannel(op *machine.Op) (text string) {
 	return text
 }
 
-func oneSided(op *machine.Op) string {
+func oneSided(node *machine.Node) string {
+	op, instruction := &node.Op, node.Thread.Instruction().Name
+	name := cmp.Or(instruction, op.Kind.String())
 	if op.Gets && op.Write.Copy == nil {
-		return fmt.Sprintf("get %s from pe%d", op.Read.Name(), op.PE)
+		return fmt.Sprintf("%s %s from pe%d", cmp.Or(instruction, "get"), op.Read.Name(), op.PE)
 	} else if op.Gets {
-		return fmt.Sprintf("%s %s from pe%d into %s", op.Kind, op.Read.Name(), op.PE, op.Write.Name())
+		return fmt.Sprintf("%s %s from pe%d into %s", name, op.Read.Name(), op.PE, op.Write.Name())
 	}
 	var parts []string
 	if to := destination(op); to.Copy != nil {
@@ -193,12 +200,12 @@ func oneSided(op *machine.Op) string {
 	if parts == nil {
 		parts = []string{"nothing"}
 	}
-	return fmt.Sprintf("%s %s to pe%d", op.Kind, strings.Join(parts, ", then "), op.PE)
+	return fmt.Sprintf("%s %s to pe%d", name, strings.Join(parts, ", then "), op.PE)
 }
 
 func filling(to machine.Span, value int64) string {
-	if width := machine.WidthOf(to.Copy.Array); width.IsOpaque(value) {
-		return width.Format(value)
+	if isTensor(to) || machine.WidthOf(to.Copy.Array).IsOpaque(value) {
+		return values([]model.Stretch{{Span: to, Value: value}})
 	}
 	return strconv.FormatInt(value, 10)
 }
@@ -240,10 +247,14 @@ func contribution(value int64) string {
 }
 
 func launchText(l *machine.Launch) string {
-	text := "launch " + count(l.Threads, "thread")
-	if l.Blocks > 1 {
-		text = fmt.Sprintf("launch %d blocks of %s", l.Blocks, count(l.Threads, "thread"))
+	text, threads := "launch ", l.Threads
+	if kernel := l.Kernel(); kernel != nil {
+		text, threads = text+shorten(kernel.Name, longestKernelName)+": ", len(slices.Concat(kernel.Cohorts...))
 	}
+	if l.Blocks > 1 {
+		text += fmt.Sprintf("%d blocks of ", l.Blocks)
+	}
+	text += count(threads, "thread")
 	if l.Stream != 0 {
 		text += fmt.Sprintf(" on stream %d", l.Stream)
 	}
@@ -282,11 +293,11 @@ func deed(e *minimize.Event, effect *model.Effect, newest int64) string {
 	}
 	switch {
 	case e.Postpones:
-		text += ": postponed; goes on as if it saw " + e.Cell.Format(e.Value)
+		text += ": postponed; goes on as if it saw " + valueIn(e.Cell, e.Value)
 	case effect == nil:
 	case e.Cell != nil:
 		text += wordOutcome(e, effect, newest)
-	case op.Family == ops.Choice:
+	case op.Family == ops.Choice && e.Node.Thread.Instruction().Name == "":
 		text += ": takes number " + strconv.Itoa(int(e.Choice))
 	case op.Duty == ops.StartsThread:
 		text += ", " + model.Agent{PE: e.Agent.PE, Host: model.Host(effect.Result)}.String()
@@ -300,7 +311,7 @@ func deed(e *minimize.Event, effect *model.Effect, newest int64) string {
 }
 
 func wordOutcome(e *minimize.Event, effect *model.Effect, newest int64) string {
-	op, old := &e.Node.Op, e.Cell.Format(e.Value)
+	op, old := &e.Node.Op, valueIn(e.Cell, e.Value)
 	text := ": sees " + old
 	switch {
 	case !op.Reads:
@@ -308,24 +319,24 @@ func wordOutcome(e *minimize.Event, effect *model.Effect, newest int64) string {
 	case e.Writes:
 		text = fmt.Sprintf(": %s becomes %s", old, values(effect.Wrote))
 	case op.Modify == ops.CompareAndSet && e.Value != op.Second:
-		text += ", not " + e.Cell.Format(op.Second)
+		text += ", not " + valueIn(e.Cell, op.Second)
 	}
 	switch {
 	case !e.Stale:
 		return text
 	case op.Reads:
-		return fmt.Sprintf("%s (stale: the newest is %s)", text, e.Cell.Format(newest))
+		return fmt.Sprintf("%s (stale: the newest is %s)", text, valueIn(e.Cell, newest))
 	}
-	return fmt.Sprintf("%s (goes behind the newest, %s)", text, e.Cell.Format(newest))
+	return fmt.Sprintf("%s (goes behind the newest, %s)", text, valueIn(e.Cell, newest))
 }
 
 func landing(e *minimize.Event, effect *model.Effect) string {
-	op := &e.Node.Op
+	op, name := &e.Node.Op, kindOf(e.Node)
 	if e.Phase == model.ReadSource && op.Tile != nil && op.Read.Len == 0 {
-		return fmt.Sprintf("%s has nothing to read", op.Kind)
+		return fmt.Sprintf("%s has nothing to read", name)
 	}
 	if e.Phase == model.ReadSource {
-		text := fmt.Sprintf("%s reads %s%s", op.Kind, partsOf(op.Read, op.ReadParts), op.Read)
+		text := fmt.Sprintf("%s reads %s%s", name, partsOf(op.Read, op.ReadParts), op.Read)
 		if effect != nil {
 			text += ": sees " + values(effect.Read)
 		}
@@ -337,7 +348,7 @@ func landing(e *minimize.Event, effect *model.Effect) string {
 	}
 	switch {
 	case to.Len == 0:
-		return fmt.Sprintf("an empty %s completes", op.Kind)
+		return fmt.Sprintf("an empty %s completes", name)
 	case effect == nil:
 		return fmt.Sprintf("%s lands on pe%d", to.Name(), to.Copy.PE)
 	case len(effect.Read) > 0:

@@ -37,6 +37,10 @@ func mbarrierCall(node *machine.Node) string {
 	if op.Act == ops.Watches {
 		arguments = append(arguments, fmt.Sprintf("parity = %d", op.Value))
 	}
+	name := node.Thread.Instruction().Name
+	if name != "" { // it has the order and the scope
+		return withArguments(name, arguments) + " " + seenFrom(node, op.Bar.Span())
+	}
 	if op.Kind.Row().Narrow && written.Order == protocol.Relaxed {
 		arguments = append(arguments, written.Order.String())
 	}
@@ -69,7 +73,7 @@ func mbarrierOutcome(e *minimize.Event, effect *model.Effect, after model.Mbarri
 		lacks = append(lacks, count(int(after.Pending), "arrival"))
 	}
 	if after.Balance > 0 {
-		lacks = append(lacks, count(int(after.Balance), "cell"))
+		lacks = append(lacks, count(int(after.Balance), unit(op.Bar)))
 	} else if after.Balance < 0 {
 		lacks = append(lacks, fmt.Sprintf("a tx of %d", -after.Balance))
 	}
@@ -99,7 +103,7 @@ func copyingCall(node *machine.Node) string {
 		if destination(op).Copy != nil {
 			to = partsOf(op.Write, op.WrittenParts) + seenFrom(node, destination(op))
 		}
-		text := fmt.Sprintf("%s %s to %s", combining(op), from, to)
+		text := fmt.Sprintf("%s %s to %s", nameOf(node), from, to)
 		if op.Bar != nil {
 			text += ", on " + op.Bar.Span().Name()
 		}
@@ -132,17 +136,17 @@ func copyStep(e *minimize.Event, effect *model.Effect) string {
 	case e.Phase == model.ReadSource || destination(op).Len == 0:
 		return landing(e, effect)
 	case e.Cell != nil && op.Combiner != nil && effect != nil:
-		return fmt.Sprintf("%s updates %s: %s becomes %s", combining(op), e.Cell, values(effect.Read), values(effect.Wrote))
+		return fmt.Sprintf("%s updates %s: %s becomes %s", nameOf(e.Node), e.Cell, values(effect.Read), values(effect.Wrote))
 	case e.Cell != nil && op.Combiner != nil:
-		return fmt.Sprintf("%s updates %s", combining(op), e.Cell)
+		return fmt.Sprintf("%s updates %s", nameOf(e.Node), e.Cell)
 	case e.Cell != nil && effect == nil:
-		return fmt.Sprintf("%s adds to %s", op.Kind, e.Cell)
+		return fmt.Sprintf("%s adds to %s", kindOf(e.Node), e.Cell)
 	case e.Cell != nil:
-		return fmt.Sprintf("%s adds to %s: %s becomes %s", op.Kind, e.Cell, values(effect.Read), values(effect.Wrote))
+		return fmt.Sprintf("%s adds to %s: %s becomes %s", kindOf(e.Node), e.Cell, values(effect.Read), values(effect.Wrote))
 	case effect == nil:
-		return fmt.Sprintf("%s writes %s%s", op.Kind, partsOf(op.Write, op.WrittenParts), op.Write)
+		return fmt.Sprintf("%s writes %s%s", kindOf(e.Node), partsOf(op.Write, op.WrittenParts), op.Write)
 	}
-	return fmt.Sprintf("%s writes %s%s = %s", op.Kind, partsOf(op.Write, op.WrittenParts), op.Write, values(effect.Wrote))
+	return fmt.Sprintf("%s writes %s%s = %s", kindOf(e.Node), partsOf(op.Write, op.WrittenParts), op.Write, values(effect.Wrote))
 }
 
 func proxyFenceCall(space protocol.Space) string {

@@ -25,7 +25,7 @@ func (t *teller) findOvertakings() (found []overtaking) {
 		}
 		o, exists := t.overtakingOf(i)
 		sameLines := func(other overtaking) bool {
-			return t.Events[other.postponed].Node.Site() == t.Events[i].Node.Site() && t.Events[other.by].Node.Site() == t.Events[o.by].Node.Site()
+			return Site(t.Events[other.postponed].Node) == Site(t.Events[i].Node) && Site(t.Events[other.by].Node) == Site(t.Events[o.by].Node)
 		}
 		if exists && !slices.ContainsFunc(found, sameLines) {
 			found = append(found, o)
@@ -55,8 +55,8 @@ func (t *teller) explainOvertakings() {
 		t.markCause(o.postponed)
 		t.markCause(o.by)
 		t.markCause(o.settled)
-		t.note(t.at(o.by), "%s%s overtook %s. Put memory_fence(ACQ_REL, %s) between them.",
-			capital(t.theAccess(o.by)), t.cite(o.by), t.theAccess(o.postponed), t.scopeOf(o))
+		t.note(t.at(o.by), "%s%s overtook %s. Put %s between them.",
+			capital(t.theAccess(o.by)), t.cite(o.by), t.theAccess(o.postponed), t.dialect(o.by).fence(protocol.AcqRel, t.scopeOf(o)))
 		t.detail(place{t.at(o.postponed).at, int(t.numbers[o.settled])},
 			"%s began that%s and it took effect later%s. A relaxed read does not hold back what does not depend on its value (F12).",
 			t.thread(o.postponed), t.cite(o.postponed), t.cite(o.settled))
@@ -80,5 +80,5 @@ func (t *teller) scopeOf(o overtaking) protocol.Scope {
 // theAccess names an access to flags with its cell: "the atomic_add of total at line 17".
 func (t *teller) theAccess(event int) string {
 	e := &t.Events[event]
-	return "the " + e.Node.Op.Kind.String() + " of " + seenFrom(e.Node, e.Cell.Span()) + t.line(e.Node)
+	return "the " + kindOf(e.Node) + " of " + seenFrom(e.Node, e.Cell.Span()) + t.line(e.Node)
 }

@@ -27,6 +27,7 @@ func (t *teller) mbarrier(s *model.State, bar *machine.Mbarrier) *counterexample
 	m := s.Mbarrier(bar)
 	return &counterexamples.Mbarrier{
 		Name: bar.Span().Name(), Block: t.blockWith(bar.Copy.In).String(), Count: m.Count, Phase: m.Phase, Pending: m.Pending, Owed: m.Balance,
+		Bytes: isTensor(bar.Span()),
 	}
 }
 
@@ -125,7 +126,7 @@ func (t *teller) explainLastWait(access, other int) {
 	bar := t.paidBy(other)
 	wait, found := t.lastWait(access, bar)
 	if bar != nil && (!found || t.Events[wait.event].Bar() != bar) && bar.Copy.In == t.Events[access].Node.Place().Shared && !t.isCopy(access) {
-		t.detail(nowhere, "%s pays %s, which %s has not waited for (C2).", capital(t.the(other)), bar.Span().Name(), t.thread(access))
+		t.detail(nowhere, "%s pays %s, which %s has not waited for (C2).", capital(t.the(other)), bar.Span().Name(), t.who(access))
 	}
 	// A wait that the other step comes after was not meant to wait for it.
 	if found && !t.Past(other)[wait.event] {
@@ -162,10 +163,10 @@ func (t *teller) explainPass(wait barUse, without int) {
 		return // the copy belongs to a later phase
 	}
 	if ended.expected > 0 {
-		cells = ", and " + count(int(ended.expected), "cell")
+		cells = ", and " + count(int(ended.expected), unit(bar))
 	}
 	t.detail(t.at(wait.event), "%s passes because phase %d of %s has ended%s. That took %s, from %s%s.", who, wait.phase-1,
-		bar.Span().Name(), t.cite(ended.end), count(int(t.State.Mbarrier(bar).Count), "arrival"), listAgents(t.threads(ended.arrivals)), cells)
+		bar.Span().Name(), t.cite(ended.end), count(int(t.State.Mbarrier(bar).Count), "arrival"), t.listAgents(t.threads(ended.arrivals)), cells)
 	if pays {
 		t.explainUnexpectedCopy(ended, &t.Events[without].Node.Op, t.the(without))
 	} else if without >= 0 {
@@ -184,7 +185,7 @@ func (t *teller) explainUnexpectedCopy(ended tally, issue *machine.Op, name stri
 	last := announcing[len(announcing)-1]
 	t.markCause(last)
 	t.detail(t.at(last), "The phase ended without the %s of %s. Its tx must count every copy that belongs to it, by the time of its last arrival (A2).",
-		count(int(issue.Pays()), "cell"), name)
+		count(int(issue.Pays()), unit(issue.Bar)), name)
 }
 
 // explainMissingArrival says why a phase did not wait for a thread's step.
@@ -197,6 +198,6 @@ func (t *teller) explainMissingArrival(ended tally, step int) {
 		}
 	}
 	if !slices.Contains(t.threads(ended.arrivals), t.thread(step)) {
-		t.detail(nowhere, "So it did not wait for %s. That takes an arrival after %s, and a count that includes it (A2).", t.thread(step), t.the(step))
+		t.detail(nowhere, "So it did not wait for %s. That takes an arrival after %s, and a count that includes it (A2).", t.who(step), t.the(step))
 	}
 }

@@ -36,7 +36,7 @@ func (t *teller) explainProxy(first, second int) {
 	const mostThreads = 3
 	fence := t.proxyFence
 	t.note(nowhere, "%s follows %s, but goes through the asynchronous proxy, and no proxy fence is known to come between them (Y1). "+
-		"That takes %s.", capital(t.the(second)), t.the(first), proxyFenceCall(fence.space))
+		"That takes %s.", capital(t.the(second)), t.the(first), t.dialect(second).proxyFence(fence.space))
 	threads := t.threads(fence.before)
 	if len(threads) > mostThreads { // those nearest to the two accesses
 		threads = slices.Delete(threads, mostThreads-1, len(threads)-1)
@@ -50,7 +50,7 @@ func (t *teller) explainProxy(first, second int) {
 		if previous := t.stepBefore(own[0]); previous >= 0 {
 			after = fmt.Sprintf(" after %s%s and", t.the(previous), t.cite(previous))
 		}
-		t.detail(t.at(latest), "%s in %s,%s before %s%s.", lead, thread, after, t.the(latest), t.cite(latest))
+		t.detail(t.at(latest), "%s in %s,%s before %s%s.", lead, t.who(latest), after, t.the(latest), t.cite(latest))
 	}
 	t.explainUselessFence(first, second)
 	if f := fence.also; f != nil {

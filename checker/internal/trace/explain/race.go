@@ -16,10 +16,7 @@ import (
 // explainRace names both accesses, where they overlap, and the link that is missing between them.
 func (t *teller) explainRace() {
 	v, first, second := t.Violation, t.Violation.Other, t.last()
-	spans := [2]machine.Span{t.noteAccess(first, v.OtherWrites), t.noteAccess(second, v.Writes)}
-	if spans[0] != spans[1] {
-		t.note(nowhere, "They overlap in %s.", v.Span.Name())
-	}
+	t.noteAccesses()
 	if v.Rule == "F7" && !t.explainScopes(first, second) {
 		return
 	}
@@ -27,7 +24,7 @@ func (t *teller) explainRace() {
 	case v.Rule == "Y1":
 		t.explainProxy(first, second)
 	case v.Rule == "X6":
-		t.note(nowhere, "The load may return that write or an earlier one. One of them is ANY, so the two values cannot be compared (X6).")
+		t.note(nowhere, "The load may return that write or an earlier one. One of them is opaque, so the two values cannot be compared (X6).")
 		t.note(nowhere, "Order the write before the load, or the load before the write.")
 	case t.Events[second].Node.Op.Invariant:
 		t.note(nowhere, "%s goes through the read-only cache, so it is sure to see only what its thread knew when the kernel began (X5).", capital(t.the(second)))
@@ -57,12 +54,32 @@ func (t *teller) explainRace() {
 	t.noteProxyToo(first, second)
 }
 
-func (t *teller) noteAccess(event int, writes bool) machine.Span {
+func (t *teller) noteAccesses() {
+	v, spans := t.Violation, t.findRacers()
+	t.noteAccess(v.Other, v.OtherWrites, spans[0])
+	t.noteAccess(t.last(), v.Writes, spans[1])
+	start, end := bytesOf(v.Span)
+	for _, span := range spans {
+		from, to := bytesOf(span)
+		start, end = max(start, from), min(end, to)
+	}
+	own := v.Span
+	if len(t.racers) > 0 && start < end {
+		own = inBytes(v.Span, start, end)
+	}
+	if spans[0].Name() != spans[1].Name() {
+		t.note(nowhere, "They overlap in %s.", own.Name())
+	}
+	if own.Name() != v.Span.Name() {
+		t.detail(nowhere, "With their neighbours, the two steps race on all of %s.", v.Span.Name())
+	}
+}
+
+func (t *teller) noteAccess(event int, writes bool, span machine.Span) {
 	e := &t.Events[event]
-	span, written := ranges(e)
 	verb := "reads"
 	if writes {
-		span, verb = written, "writes"
+		verb = "writes"
 	}
 	if e.Node.Op.Probe {
 		verb = "may " + strings.TrimSuffix(verb, "s")
@@ -72,17 +89,25 @@ func (t *teller) noteAccess(event int, writes bool) machine.Span {
 		t.note(t.at(event), "The request that %s posted%s %s %s%s.", t.thread(post), t.cite(post), verb, span, t.cite(event))
 	} else if e.Actor.Kind == model.TransferAgent {
 		t.note(t.at(event), "The %s that %s issued%s %s %s%s.",
-			e.Node.Op.Kind, t.thread(event), t.cite(t.Issue(event)), verb, span, t.cite(event))
+			kindOf(e.Node), t.who(event), t.cite(t.Issue(event)), verb, span, t.cite(event))
+	} else if isLastRead(e.Node) {
+		t.note(t.at(event), "A wgmma.mma_async of %s reads %s until this %s (X13)%s.", t.who(event), span, nameOf(e.Node), t.cite(event))
+	} else if t.hasInstruction(event) {
+		t.note(t.at(event), "%s %s %s by %s%s.", t.who(event), verb, span, nameOf(e.Node), t.cite(event))
 	} else {
-		t.note(t.at(event), "%s %s %s%s.", e.Agent, verb, span, t.cite(event))
+		t.note(t.at(event), "%s %s %s%s.", t.who(event), verb, span, t.cite(event))
 	}
-	return span
 }
 
 // explainScopes says why two accesses to flags are not atomic with each other. It reports whether one is plain, so
 // that ordering them is the likely cure.
 func (t *teller) explainScopes(first, second int) (plain bool) {
 	for _, event := range []int{first, second} {
+		if t.Events[event].Node.Op.Plain && t.hasInstruction(event) {
+			t.note(nowhere, "%s is neither volatile nor atomic, as other accesses to that word are, so it must be ordered with every write (F11).",
+				capital(t.the(event)))
+			return true
+		}
 		if t.Events[event].Node.Op.Plain {
 			t.note(nowhere, "%s is a plain access to flags, so it is not atomic, and must be ordered with every write (F11).",
 				capital(t.the(event)))
@@ -93,7 +118,7 @@ func (t *teller) explainScopes(first, second int) (plain bool) {
 	if t.Events[second].Node.Op.Scope > t.Events[first].Node.Op.Scope {
 		narrow, other = second, first
 	}
-	outsider := t.thread(other).String()
+	outsider := t.who(other)
 	if t.remote(other) {
 		outsider = "any transfer"
 	}
@@ -102,7 +127,7 @@ func (t *teller) explainScopes(first, second int) (plain bool) {
 		scope = t.Events[narrow].Node.Thread.Written().Scope
 	}
 	t.note(nowhere, "%s has scope %s, which does not include %s, so the two are not atomic with each other (F7).",
-		capital(t.the(narrow)), scope, outsider)
+		capital(t.the(narrow)), t.dialect(narrow).scope(scope), outsider)
 	return false
 }
 
@@ -141,7 +166,7 @@ func (t *teller) path(from, to int) []int {
 // explainInFlight finds the step by which word got out that a transfer was issued, without waiting for it.
 func (t *teller) explainInFlight(slow, access int) {
 	issue := t.Issue(slow)
-	path, quiet := t.path(issue, access), onContext("quiet", &t.Events[issue].Node.Op)
+	path, quiet := t.path(issue, access), t.dialect(issue).onContext("quiet", &t.Events[issue].Node.Op)
 	leaves := slices.IndexFunc(path, func(event int) bool {
 		return t.remote(event) || t.Events[event].Agent.PE != t.Events[issue].Agent.PE
 	})
@@ -159,7 +184,7 @@ func (t *teller) explainInFlight(slow, access int) {
 			next = int(t.Causes(next)[0])
 		}
 		t.note(t.unless(next, issue), "%s are not ordered: %s does not wait for transfers. That takes %s (T6).",
-			t.both(issue, next), t.Events[next].Node.Op.Kind, quiet)
+			t.both(issue, next), kindOf(t.Events[next].Node), quiet)
 		path = path[:leaves]
 	}
 	t.explainNearMisses(issue, path)
@@ -176,27 +201,32 @@ func (t *teller) unless(event, quoted int) place {
 func (t *teller) whyUnordered(issue, later, access int) string {
 	first, second := &t.Events[issue], &t.Events[later]
 	a, b := &first.Node.Op, &second.Node.Op
-	fence, quiet := onContext("fence", a), onContext("quiet", a)
+	d := t.dialect(issue)
+	fence, quiet, anyFence := d.onContext("fence", a), d.onContext("quiet", a), d.onContext("fence", &machine.Op{})
 	switch {
 	case blame.Overtakable(a) && a.QP == b.QP && a.PE == b.PE && (a.Gets || !b.OnlyReads()):
 		return fmt.Sprintf("%s. That takes %s between them (T5).", queuePairRule(a), t.sendFence(later))
+	case a.IsPostedGet() && d.compiled:
+		return "nothing but " + quiet + " waits for a get that does not block (T4, T6)."
 	case a.IsPostedGet():
 		return "a transfer waits for a get_nbi only behind a send fence on their queue pair. That takes " + quiet + " (T4, T5, T6)."
 	case a.PE != b.PE:
-		return "they go to different ranks, which fence() does not order. That takes " + quiet + " (T4, T6)."
+		return "they go to different ranks, which " + anyFence + " does not order. That takes " + quiet + " (T4, T6)."
 	case later == access && second.Phase == model.ReadSource && !b.IsPostedGet():
 		return "the second may read its source before the first is complete. That takes " + quiet + " (T3, T6)."
 	case a.QP.Set && a.QP == b.QP:
 		return "they share a queue pair, but the thread that issues the second does not know of the first (T1, T5)."
 	case a.QP.Set && b.QP.Set:
 		return "they are on different queue pairs, so the second can land first (T5)."
+	case b.IsPostedGet() && d.compiled:
+		return anyFence + " does not hold back a get. That takes " + quiet + " (T4, T6)."
 	case b.IsPostedGet():
 		return "fence() does not hold back a get_nbi. That takes " + quiet + " (T4, T6)."
 	case a.Context != b.Context:
 		return fmt.Sprintf("one is on %s and one on %s, and a fence orders only transfers of its own context. That takes %s (Q1).",
 			contextName(a), contextName(b), quiet)
 	case first.Agent.Device != second.Agent.Device:
-		return "one is the host's and one a kernel's, and fence() orders only those of its own side (T4)."
+		return "one is the host's and one a kernel's, and " + anyFence + " orders only those of its own side (T4)."
 	}
 	if t.thread(issue) != t.thread(later) {
 		return fmt.Sprintf("the second can land first. That takes a %s or a %s between them, by a thread that knows of the first (T4).", fence, quiet)
@@ -242,16 +272,26 @@ func (t *teller) whyNotCovered(issue int, quiet *minimize.Event) string {
 func (t *teller) explainUnconnected(first, second int) {
 	t.note(nowhere, "%s are not ordered: neither waits for anything that follows the other.",
 		t.both(first, second))
-	if !t.explainLastWaits(first, second) && t.Violation.Span.In() != nil && t.thread(first) != t.thread(second) {
-		t.detail(nowhere, "That takes %s between them, or an mbarrier.", barrierBetween(t.thread(first), t.thread(second)))
+	switch a, b, d := t.thread(first), t.thread(second), t.dialect(second); {
+	case t.explainLastWaits(first, second) || a == b:
+	case d.compiled && !d.triton && blockOf(a) == blockOf(b) && t.inOneWarp(first, second):
+		t.detail(nowhere, "The lanes of a warp do not run in lockstep (X7). That takes %s or %s between them.", d.warpSync, d.blockSync)
+	case d.compiled && blockOf(a) == blockOf(b):
+		t.detail(nowhere, "That takes %s between them.", d.blockSync)
+	case t.Violation.Span.In() != nil:
+		t.detail(nowhere, "That takes %s between them, or an mbarrier.", t.barrierBetween(a, b))
 	}
 	for _, access := range []int{first, second} {
 		t.explainEarlyStart(access)
 		issue := t.Issue(access)
 		for i := issue - 1; i >= 0; i-- {
 			if e := &t.Events[i]; e.Actor == t.Events[issue].Actor && e.Cell != nil && e.Node.Op.Reads && !e.Node.Op.Silent() && !inVerbs(e.Node) {
-				t.detail(t.at(i), "%s last read flags%s%s, where %s was %s, %s.",
-					e.Agent, t.line(e.Node), t.cite(i), seenFrom(e.Node, e.Cell.Span()), e.Cell.Format(e.Value),
+				what := "flags"
+				if t.hasInstruction(i) {
+					what = "a flag"
+				}
+				t.detail(t.at(i), "%s last read %s%s%s, where %s was %s, %s.",
+					t.who(i), what, t.line(e.Node), t.cite(i), seenFrom(e.Node, e.Cell.Span()), valueIn(e.Cell, e.Value),
 					t.provenance(int(e.Source)))
 				break
 			}
@@ -269,7 +309,7 @@ func (t *teller) explainEarlyStart(access int) bool {
 		}
 		if e.Actor.Kind == model.BlockAgent && kernelOf(e.Agent) == kernelOf(thread) && t.State.Launch(e.Actor).Early {
 			t.detail(t.at(int(t.Causes(i)[0])),
-				"%s is in an early kernel, which learns nothing of the kernel before it until dependency_sync (K6).", thread)
+				"%s is in an early kernel, which learns nothing of the kernel before it until %s (K6).", t.who(access), t.dialect(access).dependencySync)
 			return true
 		}
 	}

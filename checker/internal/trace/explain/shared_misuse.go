@@ -25,14 +25,6 @@ func (t *teller) explainSharedMisuse() bool {
 	return true
 }
 
-// barrierBetween names the barrier that two threads of a cluster have in common.
-func barrierBetween(a, b model.Agent) string {
-	if blockOf(a) == blockOf(b) {
-		return "block_sync()"
-	}
-	return "cluster_sync()"
-}
-
 func (t *teller) explainInit(use, init int) {
 	op := &t.Events[use].Node.Op
 	switch uses, invalidation := t.barUses[op.Bar], t.lastInvalidation(op.Bar, use); {
@@ -46,19 +38,21 @@ func (t *teller) explainInit(use, init int) {
 		t.note(t.at(uses[0].event), "The first init is %s. Let one thread of the block make it, once.", t.whose(uses[0].event))
 	case init < 0:
 		initializer, node := t.whoWould(use, func(other *machine.Op) bool { return other.Act == ops.Initializes && other.Bar == op.Bar })
-		if node == nil {
+		if node == nil && t.hasInstruction(use) {
+			t.note(nowhere, "No thread was found that would initialize it with %s.", t.dialect(use).mbarrierInit)
+		} else if node == nil {
 			t.note(nowhere, "No thread was found that would initialize it. Call mbarrier_init first, or declare %s with a count.", op.Bar.Copy.Array.Name)
 		} else if initializer == t.thread(use) {
 			t.note(place{at: t.locate(node)}, "Its thread comes to the %s only afterwards.", t.call(node))
 		} else {
 			t.note(place{at: t.locate(node)}, "%s would initialize it%s, but nothing waits for that. That takes %s after the init.",
-				initializer, t.line(node), barrierBetween(initializer, t.thread(use)))
+				initializer, t.line(node), t.barrierBetween(initializer, t.thread(use)))
 		}
 	case t.blamesRaceItself():
 		t.note(t.at(init), "The init is %s.", t.whose(init))
 	default:
 		t.note(t.at(init), "The init is %s, and nothing tells %s of it. That takes %s between them.",
-			t.whose(init), t.thread(use), barrierBetween(t.thread(init), t.thread(use)))
+			t.whose(init), t.who(use), t.barrierBetween(t.thread(init), t.thread(use)))
 	}
 }
 
@@ -80,11 +74,11 @@ func (t *teller) explainOverflow(use int) {
 	switch {
 	case op.IsCopy():
 		t.note(t.at(had.announcements[len(had.announcements)-1]), "It brings %s, and phase %d of %s has had all its arrivals and expects only %d more. "+
-			"A GPU pays in parts, and may end the phase early, so tx must count the whole copy.", count(int(op.Pays()), "cell"), m.Phase, name, m.Balance)
+			"A GPU pays in parts, and may end the phase early, so tx must count the whole copy.", count(int(op.Pays()), unit(op.Bar)), m.Phase, name, m.Balance)
 	case op.Value > m.Pending:
 		t.note(nowhere, "It counts for %s, and phase %d of %s has %d of its %d pending.", count(int(op.Value), "arrival"), m.Phase, name, m.Pending, m.Count)
 		if had.arrivals != nil {
-			t.detail(t.at(had.arrivals[len(had.arrivals)-1]), "The phase has had arrivals from %s.", listAgents(t.threads(had.arrivals)))
+			t.detail(t.at(had.arrivals[len(had.arrivals)-1]), "The phase has had arrivals from %s.", t.listAgents(t.threads(had.arrivals)))
 		}
 		if m.Pending == 0 {
 			t.explainPhase(op.Bar)
@@ -100,17 +94,17 @@ func (t *teller) explainOverflow(use int) {
 func (t *teller) explainUnstarted(use int) {
 	block := t.blockWith(t.Violation.Span.In())
 	if arrived, _ := t.State.Gathered(t.Events[use].Actor); arrived {
-		t.note(nowhere, "Its thread has arrived at the cluster's barrier, but only cluster_wait() tells it that %s has started.", block)
+		t.note(nowhere, "Its thread has arrived at the cluster's barrier, but only %s tells it that %s has started.", t.dialect(use).clusterWait, block)
 		return
 	}
-	t.note(nowhere, "Nothing tells its thread that %s has started. That takes cluster_sync() before it, in every block.", block)
+	t.note(nowhere, "Nothing tells its thread that %s has started. That takes %s before it, in every block.", block, t.dialect(use).clusterSync)
 }
 
 // explainEarlyReturn is for a block's last return, which does not know of another block's access.
 func (t *teller) explainEarlyReturn(exit, access int) {
 	t.note(t.at(access), "No thread of %s knows that %s is over.", blockOf(t.thread(exit)), t.whose(access))
 	if !t.blamesRaceItself() {
-		t.detail(nowhere, "That takes cluster_sync() after the access, and before the block returns.")
+		t.detail(nowhere, "That takes %s after the access, and before the block returns.", t.dialect(access).clusterSync)
 	}
 }
 
@@ -127,22 +121,23 @@ func (t *teller) explainLateUse(use int) {
 		t.markCause(gone)
 		t.note(t.at(gone), "All the threads of %s have returned. Their last step is %s.", block, t.whose(gone))
 	}
-	orBarrier := ", or cluster_sync() before the block returns"
+	d := t.dialect(use)
+	orBarrier := ", or " + d.clusterSync + " before the block returns"
 	if t.isCopy(use) { // no barrier covers a copy
 		orBarrier = ""
 	}
 	switch op := &e.Node.Op; {
 	case op.Bar != nil && op.Bar.Copy.In == t.Violation.Span.In():
-		t.detail(nowhere, "The block has to stay until then. That takes an mbarrier_wait there for the phase of %s that this step is part of%s.",
-			op.Bar.Span().Name(), orBarrier)
+		t.detail(nowhere, "The block has to stay until then. That takes an %s there for the phase of %s that this step is part of%s.",
+			d.mbarrierWait, op.Bar.Span().Name(), orBarrier)
 	case op.Bar != nil:
-		t.detail(nowhere, "The block has to stay until the copy is complete. That takes cluster_sync() before it returns, "+
-			"which %s comes to after its wait on %s.", t.blockWith(op.Bar.Copy.In), op.Bar.Span().Name())
+		t.detail(nowhere, "The block has to stay until the copy is complete. That takes %s before it returns, "+
+			"which %s comes to after its wait on %s.", d.clusterSync, t.blockWith(op.Bar.Copy.In), op.Bar.Span().Name())
 	case op.IsCopy():
 		waits := t.groupWaits(t.Issue(use), e.Phase, t.Past(use))
 		t.detail(nowhere, "%s has to wait for the copy before it returns. That takes %s.", t.thread(use), waits.cure)
 		t.noteNearMiss(waits)
 	default:
-		t.detail(nowhere, "The block has to stay until then. That takes cluster_sync() after %s, and before the block returns.", t.the(use))
+		t.detail(nowhere, "The block has to stay until then. That takes %s after %s, and before the block returns.", d.clusterSync, t.the(use))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/model"
@@ -18,14 +19,17 @@ const (
 	// A run of up to longestShown steps is shown whole. Of a longer one, the nearestShown to the violation are.
 	longestShown, nearestShown = 2000, 200
 	widestFanIn                = 3
-	// mostStretches bounds the values that one step lists.
-	mostStretches = 16
+	// mostStretches bounds the values that one step lists of a copy, and mostCopies the copies that have so many.
+	mostStretches, mostCopies = 16, 8
 )
 
 // telling reports whether an event is worth a step. That a block becomes resident goes without saying, unless blocks
 // compete for room or the block starts early. A library's bookkeeping never is, nor a multimem call's pick of its
 // next rank.
 func (t *teller) telling(event int) bool {
+	if t.isPlumbing(event) {
+		return false
+	}
 	if node := t.Events[event].Node; node != nil && (bookkeeping(&node.Op) || verbsBookkeeping(node) || picksRank(&node.Op)) {
 		return false
 	}
@@ -37,7 +41,10 @@ func picksRank(op *machine.Op) bool { return op.Multicast && op.Family == ops.Ch
 
 // chooseAround picks the events to show, given those that the explanation is about. It ignores a negative one.
 func (t *teller) chooseAround(key ...int) []bool {
-	if len(t.Events) <= longestShown {
+	if t.trace.Compiled && t.countRows() > mostRows {
+		return t.nearestRows(mostRows, key)
+	}
+	if t.trace.Compiled || len(t.Events) <= longestShown {
 		return slices.Repeat([]bool{true}, len(t.Events))
 	}
 	return t.nearest(nearestShown, key)
@@ -76,7 +83,7 @@ func (t *teller) nearest(limit int, key []int) []bool {
 	return chosen
 }
 
-// show makes the trace's steps of the chosen events, and returns a step that holds the events after the last of them.
+// show makes the trace's steps of the chosen rows, and returns a step that holds the events after the last of them.
 func (t *teller) show(chosen []bool) counterexamples.Step {
 	s := model.New(t.State.Program())
 	start := s.Clone()
@@ -84,41 +91,106 @@ func (t *teller) show(chosen []bool) counterexamples.Step {
 	var hidden schedule.Writer
 	var step counterexamples.Step
 	touched := map[machine.Span]bool{}
-	for i := range t.Events {
-		e := &t.Events[i]
-		if !t.telling(i) || !chosen[i] {
-			if hidden.Add(e.Step); t.telling(i) {
+	for i := 0; i < len(t.Events); {
+		if begins := int(t.rowOf[i]) == i; !begins || !chosen[i] {
+			if hidden.Add(t.saved(i)); begins {
 				step.Skipped++
 			}
 			t.take(s, i, &effect)
+			i++
 			continue
 		}
-		t.numbers[i] = int32(len(t.trace.Steps) + 1)
-		step.Before = hidden.Take()
-		t.narrate(&step, s, i, &effect)
-		read, written := ranges(e)
-		touched[read], touched[written] = true, true
-		t.trace.Steps, step = append(t.trace.Steps, step), counterexamples.Step{}
+		events, end := t.rowAt(i)
+		for _, event := range events {
+			read, written := ranges(&t.Events[event])
+			t.numbers[event], touched[read], touched[written] = int32(len(t.trace.Steps)+1), true, true
+		}
+		told := t.narrateRow(s, events, &effect)
+		told.Before, told.Skipped = hidden.Take(), step.Skipped
+		t.trace.Steps, step, i = append(t.trace.Steps, told), counterexamples.Step{}, end
 	}
 	t.listInitial(start, slices.Collect(maps.Keys(touched)))
 	step.Before = hidden.Take()
 	return step
 }
 
-// Steps describes the events of a run, finished or not, that are at the given positions. These must ascend.
-func Steps(run *minimize.Run, positions []int) []counterexamples.Step {
+// saved returns an event as a saved schedule has it.
+func (t *teller) saved(event int) model.Step {
+	step := t.Events[event].Step
+	step.Agent = t.names.Saved(step.Agent)
+	return step
+}
+
+// Range is the events from one up to another.
+type Range struct{ From, To int }
+
+// Steps describes some ranges of the events of a run, finished or not, as far as it goes. They must ascend. A range gives
+// several steps if its events are not alike.
+func Steps(run *minimize.Run, ranges []Range) (steps [][]counterexamples.Step) {
 	t, s := newTeller(run), model.New(run.State.Program())
 	var effect model.Effect
-	var steps []counterexamples.Step
-	for i := 0; i < len(run.Events) && len(steps) < len(positions); i++ {
-		if i == positions[len(steps)] {
-			steps = append(steps, counterexamples.Step{})
-			t.narrate(&steps[len(steps)-1], s, i, &effect)
-		} else if i < t.last() {
-			s.Take(run.Events[i].Move(), &effect)
+	next := 0
+	skipTo := func(event int) {
+		for ; next < min(event, t.last()); next++ {
+			s.Take(run.Events[next].Move(), &effect)
 		}
 	}
+	for _, r := range ranges {
+		if r.From >= len(run.Events) {
+			break
+		}
+		r.To = min(r.To, len(run.Events))
+		t.findRows(r.From, r.To)
+		if r.To < len(run.Events) {
+			t.rowOf[r.To] = int32(r.To)
+		}
+		var told []counterexamples.Step
+		for i := r.From; i < r.To; i++ {
+			events, end := t.rowAt(i)
+			if t.rowOf[i] < 0 && i == r.From {
+				events, end = []int{i}, i+1
+			} else if int(t.rowOf[i]) != i {
+				continue
+			}
+			skipTo(i)
+			told, next = append(told, t.narrateRow(s, events, &effect)), end
+		}
+		steps = append(steps, told)
+	}
 	return steps
+}
+
+// narrateRow takes the events of a row in a state, with any between them that are never shown, and describes them.
+func (t *teller) narrateRow(s *model.State, events []int, effect *model.Effect) (step counterexamples.Step) {
+	var taken schedule.Writer
+	var read, wrote []model.Stretch
+	first := &t.Events[events[0]]
+	for i, left := events[0], events; len(left) > 0; i++ {
+		if taken.Add(t.saved(i)); i != left[0] {
+			t.take(s, i, effect)
+			continue
+		}
+		t.narrate(&step, s, i, effect)
+		read, wrote, left = append(read, t.read[i]...), append(wrote, t.wrote[i]...), left[1:]
+	}
+	if len(events) > 1 {
+		step.Text, read, wrote = t.joinedText(events, step.Text), inOrder(read, false), inOrder(wrote, true)
+	}
+	step.Reads, step.Writes = t.cells(read, first.Stale), t.cells(wrote, first.Stale)
+	for i := range step.Writes {
+		step.Writes[i].From = 0
+	}
+	if !t.names.IsCohort(first.Agent) {
+		return step
+	}
+	step.Agent, step.Taken, step.Choice = t.joinedName(events), taken.Take(), 0
+	if step.Issues != "" {
+		step.Issues = step.Agent + step.Issues[strings.LastIndex(step.Issues, "."):]
+	}
+	if first.Actor.Kind == model.TransferAgent {
+		step.IssuedAt = int(t.numbers[t.Issue(events[0])])
+	}
+	return step
 }
 
 // narrate takes an event in a state, and describes it.
@@ -134,7 +206,7 @@ func (t *teller) narrate(step *counterexamples.Step, s *model.State, event int, 
 		newest = s.Value(e.Cell, 0)
 	}
 	// A race on a buffer is taken after all, for the values that show what it does.
-	if v := t.Violation; v != nil && event == t.last() && !t.Hangs() && (v.Verdict != protocol.Race || e.Cell != nil) {
+	if t.isViolation(event) && (t.Violation.Verdict != protocol.Race || e.Cell != nil) {
 		step.Text, step.Mbarrier = deed(e, nil, newest), t.mbarrier(s, e.Bar())
 		return
 	}
@@ -143,11 +215,7 @@ func (t *teller) narrate(step *counterexamples.Step, s *model.State, event int, 
 	if step.Mbarrier = t.mbarrier(s, e.Bar()); step.Mbarrier != nil {
 		step.Text += mbarrierOutcome(e, effect, s.Mbarrier(e.Bar()))
 	}
-	t.read[event] = effect.Read
-	step.Reads, step.Writes = t.cells(effect.Read, e.Stale), t.cells(effect.Wrote, e.Stale)
-	for i := range step.Writes {
-		step.Writes[i].From = 0
-	}
+	t.read[event], t.wrote[event] = effect.Read, effect.Wrote
 	if len(effect.Started) > 0 && effect.Started[0].Kind == model.TransferAgent {
 		step.Issues = s.Agent(effect.Started[0]).String()
 	}
@@ -184,33 +252,57 @@ func ranges(e *minimize.Event) (read, written machine.Span) {
 	return read, written
 }
 
-func (t *teller) cells(stretches []model.Stretch, stale bool) []counterexamples.Cells {
-	var all []counterexamples.Cells
-	for i, s := range stretches {
-		if isSilent(s.Span) || isQueueState(s.Span) {
+// cells lists what some stretches hold, which are in order. Each copy has its last ones as one range with no value.
+func (t *teller) cells(stretches []model.Stretch, stale bool) (all []counterexamples.Cells) {
+	for len(stretches) > 0 && len(all) <= mostStretches*mostCopies {
+		count := 1
+		for count < len(stretches) && compareCopies(stretches[count].Span, stretches[0].Span) == 0 {
+			count++
+		}
+		if first := stretches[0].Span; !isSilent(first) && !isQueueState(first) {
+			all = append(all, t.cellsOfCopy(stretches[:count], stale)...)
+		}
+		stretches = stretches[count:]
+	}
+	return all
+}
+
+func (t *teller) cellsOfCopy(stretches []model.Stretch, stale bool) (all []counterexamples.Cells) {
+	var pieces []piece
+	for p := range piecesOf(stretches) {
+		n := len(pieces) - 1
+		if n >= 0 && pieces[n].text == p.text && pieces[n].span.End() == p.span.Start && t.numberOf(pieces[n].writer) == t.numberOf(p.writer) && isTensor(p.span) {
+			pieces[n].span.Len += p.span.Len
+			continue
+		}
+		if pieces = append(pieces, p); len(pieces) > mostStretches {
+			_, end := bytesOf(stretches[len(stretches)-1].Span)
+			pieces[mostStretches] = piece{span: inBytes(stretches[0].Span, p.span.Start, end), writer: -1}
 			break
 		}
-		span := s.Span
-		if i == mostStretches {
-			span.Len = stretches[len(stretches)-1].Span.End() - span.Start
+	}
+	for _, p := range pieces {
+		start, end, whole := p.span.Elements()
+		cells := counterexamples.Cells{
+			Array: p.span.Copy.Array.Name, Rank: int(p.span.Copy.PE), Start: start, End: end, Value: p.text, From: t.numberOf(p.writer), Stale: stale,
 		}
-		start, end, whole := span.Elements()
-		cells := counterexamples.Cells{Array: span.Copy.Array.Name, Rank: int(span.Copy.PE), Start: start, End: end, Stale: stale}
 		if !whole {
 			cells.Array += " (bytes)"
 		}
-		if in := s.Span.In(); in != nil {
+		if in := p.span.In(); in != nil {
 			cells.Block = t.blockWith(in).String()
-		}
-		if i == mostStretches {
-			return append(all, cells)
-		}
-		if cells.Value = value(s); s.Writer >= 0 {
-			cells.From = int(t.numbers[s.Writer])
 		}
 		all = append(all, cells)
 	}
 	return all
+}
+
+// numberOf returns the number of an event's step. It is 0 for one that is not shown, and for -1.
+func (t *teller) numberOf(event int) int {
+	if event < 0 {
+		return 0
+	}
+	return int(t.numbers[event])
 }
 
 // compareBlocks puts global memory first, and then the blocks in the order of their launches.

@@ -16,6 +16,8 @@ type waiter struct {
 	// node is where the thread stands, or where the blocks were launched.
 	node   *machine.Node
 	blocks []int32
+	// alike lists the cohorts of its block that wait as it does, itself among them.
+	alike []model.Agent
 	// polls lists the loads that the thread waits at or repeats. A thread that is busy repeats more than loads.
 	polls []*machine.Node
 	busy  bool

@@ -26,7 +26,9 @@ func (t *teller) call(node *machine.Node) string {
 	if node.Op.Kind == ops.Holds || node.Op.Kind == ops.ReadAll {
 		name = "read"
 	}
-	if onNIC(node) {
+	if in := node.Thread.Instruction(); in.Name != "" {
+		name = in.Name
+	} else if onNIC(node) {
 		name = "request"
 	} else if collectiveStep(node) != "" || inVerbs(node) {
 		name = libraryCall(node)
@@ -35,7 +37,7 @@ func (t *teller) call(node *machine.Node) string {
 }
 
 // line returns " at line 12", with the file if it is not the trace's own, or nothing for code with no place.
-func (t *teller) line(node *machine.Node) string { return t.lineOf(node.Site()) }
+func (t *teller) line(node *machine.Node) string { return t.lineOf(Site(node)) }
 
 func (t *teller) lineOf(site protocol.Frame) string {
 	switch site.File {
@@ -57,15 +59,15 @@ func (t *teller) both(first, second int) string {
 	switch {
 	case a != b:
 		return capital(a) + " and " + b
-	case t.thread(first) != t.thread(second):
-		return fmt.Sprintf("%s's %s and %s's", t.thread(first), t.call(t.Events[first].Node), t.thread(second))
+	case t.who(first) != t.who(second):
+		return fmt.Sprintf("%s's %s and %s's", t.who(first), t.call(t.Events[first].Node), t.who(second))
 	}
 	return fmt.Sprintf("%s%s and a later one from the same line%s", capital(a), t.cite(first), t.cite(second))
 }
 
 // whose names an event in full: "pe0's put at line 12 (step 3)".
 func (t *teller) whose(event int) string {
-	return fmt.Sprintf("%s's %s%s", t.thread(event), t.call(t.Events[event].Node), t.cite(event))
+	return fmt.Sprintf("%s's %s%s", t.who(event), t.call(t.Events[event].Node), t.cite(event))
 }
 
 // cite returns " (step 3)", or nothing for an event that is not shown.
@@ -111,8 +113,8 @@ func list(items []string) string {
 	return english.WordSeries(items, "and")
 }
 
-// listAgents names agents, and joins those that differ only in consecutive ranks or blocks: "pe2 to pe71".
-func listAgents(agents []model.Agent) string {
+// joinAgents names agents, and joins those that differ only in consecutive ranks or blocks: "pe2 to pe71".
+func joinAgents(agents []model.Agent) []string {
 	agents = slices.SortedStableFunc(slices.Values(agents), func(a, b model.Agent) int {
 		return cmp.Or(cmp.Compare(a.PE, b.PE), cmp.Compare(a.Kernel, b.Kernel), cmp.Compare(a.Block, b.Block))
 	})
@@ -137,7 +139,7 @@ func listAgents(agents []model.Agent) string {
 	for _, s := range spans {
 		names = append(names, nameRange(s.first.String(), s.last.String(), s.last.PE-s.first.PE+s.last.Block-s.first.Block)...)
 	}
-	return list(names)
+	return names
 }
 
 // listNumbers names ascending numbers, and joins consecutive ones.
@@ -164,51 +166,6 @@ func nameRange(first, last string, distance int32) []string {
 
 func count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + english.PluralWord(n, noun, noun+"s")
-}
-
-// values prints what a range holds: one number if its cells agree, or else the first few, with runs as 7 x4.
-func values(stretches []model.Stretch) string {
-	const most = 6
-	var runs []model.Stretch
-	for _, s := range stretches {
-		if n := len(runs) - 1; n >= 0 && runs[n].Value == s.Value && isGarbage(runs[n]) == isGarbage(s) {
-			runs[n].Span.Len += s.Span.Len
-		} else if runs = append(runs, s); len(runs) > most {
-			break
-		}
-	}
-	if len(runs) == 1 {
-		return value(runs[0])
-	}
-	var parts []string
-	for i, r := range runs {
-		switch {
-		case i == most:
-			parts = append(parts, "...")
-		case r.Span.Len == 1:
-			parts = append(parts, value(r))
-		default:
-			parts = append(parts, fmt.Sprintf("%s x%d", value(r), r.Span.Len))
-		}
-	}
-	return "[" + strings.Join(parts, ", ") + "]"
-}
-
-func value(s model.Stretch) string {
-	if isGarbage(s) {
-		return "garbage"
-	}
-	return machine.WidthOf(s.Span.Copy.Array).Format(s.Value)
-}
-
-func isGarbage(s model.Stretch) bool { return s.Writer < 0 && s.Span.Copy.Garbage() }
-
-// onContext spells a call of fence or quiet that is on an operation's context.
-func onContext(name string, op *machine.Op) string {
-	if op.Context == "" {
-		return name + "()"
-	}
-	return name + "(ctx = " + shorten(op.Context, longestValue) + ")"
 }
 
 func contextName(op *machine.Op) string {

@@ -28,6 +28,8 @@ type recorded struct {
 	// Combiners and Tiles are shared by the states, which count them from 1.
 	Combiners []*combiner  `json:"combiners,omitempty"`
 	Tiles     [][][3]int64 `json:"tiles,omitempty"`
+	// Kernels has the bodies that are compiled.
+	Kernels map[int]*protocol.Kernel `json:"kernels,omitempty"`
 }
 
 // combiner has the calls that were made of a function: the old value, the operand and the result of each.
@@ -40,6 +42,8 @@ type array struct {
 	protocol.Array
 	// Init has the values of each rank, or of all if they agree.
 	Init [][]int64 `json:"init,omitempty"`
+	// Spellings has the elements of a tensor that some values of its cells make up.
+	Spellings map[string][]string `json:"spellings,omitempty"`
 }
 
 // start is the first state of one thread.
@@ -96,6 +100,10 @@ type state struct {
 	Launch   *launch                 `json:"launch,omitempty"`
 	Call     *call                   `json:"call,omitempty"`
 	Failure  *protocol.Failure       `json:"failure,omitempty"`
+
+	// Touches are there only if they were asked for.
+	Instruction protocol.Instruction `json:"instruction,omitzero"`
+	Touches     []protocol.Touch     `json:"touches,omitempty"`
 
 	// Stack has only the base names of files, so that the trace holds no path of the machine that made it.
 	Stack []protocol.Frame `json:"stack,omitempty"`

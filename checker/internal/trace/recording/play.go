@@ -50,6 +50,9 @@ func Play(name string, data json.RawMessage, sources map[string]string) (*protoc
 		if len(a.Init) > 0 {
 			made.Init = func(pe int) []int64 { return a.Init[pe%len(a.Init)] }
 		}
+		if made.Element != nil {
+			made.Element.Spell = a.spell
+		}
 		p.arrays = append(p.arrays, made)
 	}
 	for _, c := range p.Combiners {

@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"cmp"
 	"encoding/json"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,9 @@ type Recorder struct {
 	starts      map[threadID]bool
 	objectCalls map[objectCall]bool
 	combiners   map[*protocol.Combiner]*watchedCombiner
+	// arrays has the stand-ins for those of tensors, and spellings what has been asked of each, by its index.
+	arrays    map[*protocol.Array]*protocol.Array
+	spellings map[int]map[string][]string
 }
 
 // New returns a recorder that has seen nothing yet.
@@ -27,13 +31,14 @@ func New(p *protocol.Protocol) *Recorder {
 	return &Recorder{
 		original: p, bodies: map[protocol.Body]int{}, states: map[protocol.State]int{},
 		starts: map[threadID]bool{}, objectCalls: map[objectCall]bool{}, combiners: map[*protocol.Combiner]*watchedCombiner{},
+		arrays: map[*protocol.Array]*protocol.Array{}, spellings: map[int]map[string][]string{}, out: recorded{Kernels: map[int]*protocol.Kernel{}},
 	}
 }
 
 // Protocol returns a protocol that behaves as the original does, and is recorded.
 func (r *Recorder) Protocol() *protocol.Protocol {
 	watched := *r.original
-	watched.Main = r.watchBody(watched.Main)
+	watched.Main, watched.Arrays = r.watchBody(watched.Main), r.watchArrays()
 	if watched.Finish != nil {
 		finish := r.watchBody(watched.Finish)
 		watched.Finish, r.out.Finish = finish, finish.index
@@ -56,7 +61,7 @@ func (r *Recorder) Encode() (json.RawMessage, error) {
 	for i, function := range r.out.Functions {
 		out.Functions[i] = int64(slices.Index(r.out.Functions, function))
 	}
-	for _, a := range r.original.Arrays {
+	for i, a := range r.original.Arrays {
 		var inits [][]int64
 		for pe := 0; pe < out.PEs && a.Init != nil; pe++ {
 			inits = append(inits, a.Init(pe))
@@ -64,7 +69,7 @@ func (r *Recorder) Encode() (json.RawMessage, error) {
 		if !slices.ContainsFunc(inits, func(init []int64) bool { return !slices.Equal(init, inits[0]) }) {
 			inits = inits[:min(len(inits), 1)]
 		}
-		out.Arrays = append(out.Arrays, array{*a, inits})
+		out.Arrays = append(out.Arrays, array{*a, inits, r.spellings[i]})
 	}
 	return json.Marshal(out)
 }
@@ -117,6 +122,9 @@ func (r *Recorder) watchState(s protocol.State) watchedState {
 
 func (s watchedState) Op() protocol.Op {
 	op := s.State.Op()
+	for _, ref := range []*protocol.Ref{&op.Target, &op.Source, &op.Signal} {
+		ref.Array = cmp.Or(s.recorder.arrays[ref.Array], ref.Array)
+	}
 	if op.Launch != nil && op.Launch.Body != nil {
 		watched := *op.Launch
 		watched.Body = s.recorder.watchBody(watched.Body)
@@ -157,6 +165,7 @@ func (r *Recorder) describe(paused protocol.State) state {
 		Op: kindName(op.Kind), Order: nameOf(op.Order), Scope: nameOf(op.Scope), Compare: nameOf(op.Compare), Update: nameOf(op.Update),
 		PE: pointer(op.PE), QP: pointer(op.QP), Target: r.ref(op.Target), Source: r.ref(op.Source), Signal: r.ref(op.Signal),
 		Value: op.Value, Second: op.Second, Values: op.Values, Failure: op.Failure, Space: nameOf(op.Space), Context: op.Context, Unused: op.Unused,
+		Instruction: instructionOf(paused),
 	}
 	if op.Combiner != nil && op.Combiner.Apply != nil {
 		s.Combiner = r.watchCombiner(op.Combiner).number

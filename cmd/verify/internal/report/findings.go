@@ -1,7 +1,11 @@
 package report
 
 import (
+	"fmt"
 	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
 
 	"github.com/fencepost/fencepost/cmd/verify/internal/suite"
 	"github.com/fencepost/fencepost/counterexamples"
@@ -74,19 +78,58 @@ func entryFinding(e *suite.Entry) finding {
 		f.message += "\n" + shell.Printable(e.Command)
 	}
 	if e.Counterexample != nil {
-		for _, note := range e.Counterexample.Locations() {
-			f.places = append(f.places, placeAt(note.At, note.Text))
+		notes := e.Counterexample.Locations()
+		for _, note := range notes {
+			f.places = append(f.places, placeAt(note.At, note.Text+callChain(note.At)))
+		}
+		for _, note := range notes {
+			f.places = append(f.places, inlinedPlaces(note)...)
 		}
 		for _, step := range e.Counterexample.Steps {
 			if step.File != "" {
-				f.steps = append(f.steps, placeAt(step.Location, step.Agent+": "+step.Text))
+				f.steps = append(f.steps, placeAt(step.Location, step.Agent+": "+step.Text+callChain(step.Location)))
 			}
 		}
 	}
 	if len(f.places) == 0 {
-		f.places = []place{{file: e.File, line: e.Line}}
+		f.places = append(placeInKernel(e.Reason), place{file: e.File, line: e.Line})
 	}
 	return f
+}
+
+// callChain names the lines that a compiled kernel's line is inlined at, and those that it inlines, if there are any.
+func callChain(at counterexamples.Location) string {
+	var lines []string
+	for _, line := range at.Stack() {
+		lines = append(lines, fmt.Sprintf("%s:%d", filepath.Base(line.File), line.Line))
+	}
+	if len(lines) == 1 {
+		return ""
+	}
+	return " (" + strings.Join(lines, ", from ") + ")"
+}
+
+// inlinedPlaces returns the other lines in a note's stack, the callers first.
+func inlinedPlaces(note counterexamples.Note) (places []place) {
+	for at := note.At.Caller; at != nil; at = at.Caller {
+		places = append(places, placeAt(*at, "In this call: "+note.Text))
+	}
+	for at := note.At.Callee; at != nil; at = at.Callee {
+		places = append(places, placeAt(*at, "By this instruction: "+note.Text))
+	}
+	return places
+}
+
+var reasonInKernel = regexp.MustCompile(`^(.+?\.(?:cu|cuh|h|hpp|py|ptx)):(\d{1,9}): `)
+
+// placeInKernel returns the line of a kernel that the reason for an unknown begins with, if it does.
+func placeInKernel(reason string) []place {
+	parts := reasonInKernel.FindStringSubmatch(reason)
+	if parts == nil || strings.Contains(parts[1], " (") {
+		return nil
+	}
+	line, _ := strconv.Atoi(parts[2]) // it has only a few digits
+	return []place{{file: parts[1], line: line}}
 }
 
 func problemFinding(rule, level string, p suite.Problem) finding {

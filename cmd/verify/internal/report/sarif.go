@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 
 	"github.com/fencepost/fencepost/cmd/verify/internal/suite"
@@ -153,7 +154,11 @@ func (b *sarifBuilder) result(f finding) sarifResult {
 		result.Related = append(result.Related, related)
 		// Viewers show only the related locations that the message links to.
 		if related.ID < maxAnnotations {
-			result.Message.Text += fmt.Sprintf("\nSee also [line %d](%d).", p.line, related.ID)
+			name := fmt.Sprintf("line %d", p.line)
+			if p.file != f.places[0].file {
+				name += " of " + escapeLinkText(shell.Printable(filepath.Base(p.file)))
+			}
+			result.Message.Text += fmt.Sprintf("\nSee also [%s](%d).", name, related.ID)
 		}
 	}
 	// Viewers show the flows of threads apart, and it is the interleaving that matters: so all steps are in one.
@@ -191,5 +196,7 @@ func (b *sarifBuilder) location(p place) sarifLocation {
 
 // escapeSARIF keeps "data[0](1)" from being read as a link, and "{0}" as a placeholder.
 var escapeSARIF = strings.NewReplacer("](", `\](`, "{", "{{", "}", "}}").Replace
+
+var escapeLinkText = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}").Replace
 
 func sarifMessage(text string) sarifText { return sarifText{escapeSARIF(text)} }

@@ -124,9 +124,9 @@ func (r Row) fileName(attempt int) string {
 // Data is the part of the trace that the page's script reads.
 func (r Row) Data() counterexamples.Trace {
 	data := *r.Trace
-	data.HistoryView, data.Recording, data.Steps = "", nil, slices.Clone(data.Steps)
+	data.HistoryView, data.Recording, data.Revisions, data.Steps = "", nil, nil, slices.Clone(data.Steps)
 	for i := range data.Steps {
-		data.Steps[i].Before = ""
+		data.Steps[i].Before, data.Steps[i].Taken = "", ""
 	}
 	return data
 }

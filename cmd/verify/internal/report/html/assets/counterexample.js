@@ -99,7 +99,8 @@ class Viewer {
           event.preventDefault();
           this.setPorcupine(false);
           this.select(this.steps[step - 1] ? step - 1 : this.selected);
-          if (at) this.source.show(at);
+          const clicked = [...item.querySelectorAll(".place")].findIndex((place) => event.composedPath().includes(place));
+          if (at) this.source.show(at, stackOf(at)[clicked]);
         });
       });
     // A phone's toolbar changes the window's height as the page scrolls, which is no reason to move anything.
@@ -143,5 +144,6 @@ function scrollsFocusedPanel(key) {
 {
   /** @type {Trace} */
   const trace = JSON.parse(find("#trace", HTMLScriptElement).text);
+  for (const step of trace.steps ?? []) step.compiled = trace.compiled;
   if (trace.steps?.length) new Viewer(trace);
 }

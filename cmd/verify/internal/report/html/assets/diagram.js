@@ -140,7 +140,8 @@ class Diagram {
       append(row, "span", "dot").style.left = `${x}px`;
       const label = append(row, "span", "label");
       if (width === undefined) append(label, "span", "agent", `${step.agent} `);
-      else placeBeside(label, step.text, x, width, columns.get(issuerOf(step)) ?? x);
+      else placeBeside(label, `${threadsOf(step)} ${step.text}`.trim(), x, width, columns.get(issuerOf(step)) ?? x);
+      if (width !== undefined && threadsOf(step)) append(label, "span", "agent", `${threadsOf(step)} `);
       append(label, "span", "text", step.text);
       this.rows.set(index, row);
     }

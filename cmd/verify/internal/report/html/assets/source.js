@@ -23,7 +23,9 @@ class SourcePanel {
   /** @param {Trace} trace */
   constructor({ steps, explanation = [], sources = {} }) {
     const noted = explanation.flatMap((note) => note.at ?? []);
-    const places = [...steps, ...noted].filter(({ file, source }) => source || Object.hasOwn(sources, file));
+    const places = [...steps, ...noted]
+      .flatMap(stackOf)
+      .filter(({ file, source }) => source || Object.hasOwn(sources, file));
     const names = [...new Set(places.map((place) => place.file))];
     find("#source-name", HTMLElement).textContent = names.length === 1 ? names[0] : "Source";
     find("#source-pane", HTMLElement).hidden = names.length === 0;
@@ -67,10 +69,14 @@ class SourcePanel {
     for (const line of first) this.scroller.reveal(line);
   }
 
-  /** @param {Place} place */
-  show(place) {
-    this.box.querySelector(".selected")?.classList.remove("selected");
-    const line = this.lineAt(place);
+  /**
+   * @param {Place} place whose whole stack is marked
+   * @param {Place} [chief] is the line of that stack to select
+   */
+  show(place, chief = place) {
+    for (const old of this.box.querySelectorAll(".selected, .calling")) old.classList.remove("selected", "calling");
+    for (const other of stackOf(place)) if (other !== chief) this.lineAt(other)?.classList.add("calling");
+    const line = this.lineAt(chief);
     line?.classList.add("selected");
     const target = line ?? this.atFault[0];
     if (target) this.scroller.reveal(target);

@@ -101,8 +101,9 @@ class StatePanel {
  * @param {Mbarrier} mbarrier
  * @returns {string[]}
  */
-function lacks({ count, pending, owed }) {
+function lacks({ count, pending, owed, bytes }) {
   if (count === 0) return [];
-  const cells = `${Math.abs(owed)} ${Math.abs(owed) === 1 ? "cell" : "cells"} ${owed < 0 ? "ahead" : "owed"}`;
+  const unit = bytes ? "byte" : "cell";
+  const cells = `${Math.abs(owed)} ${unit}${Math.abs(owed) === 1 ? "" : "s"} ${owed < 0 ? "ahead" : "owed"}`;
   return [`${pending} of ${count} pending`, cells];
 }

@@ -2,9 +2,9 @@
 // trace's own references to them (from, step) count from 1.
 
 /**
- * @typedef {{file: string, line: number, source?: string}} Place
+ * @typedef {{file: string, line: number, source?: string, caller?: Place, callee?: Place}} Place
  * @typedef {{array: string, rank: number, block?: string, start: number, end: number, value?: string, from?: number, stale?: boolean}} Cells
- * @typedef {{name: string, block: string, count: number, phase: number, pending: number, owed: number}} Mbarrier
+ * @typedef {{name: string, block: string, count: number, phase: number, pending: number, owed: number, bytes?: boolean}} Mbarrier
  * @typedef {{text: string, at?: Place, step?: number}} Note
  * @typedef {object} Deed
  * @property {string} agent
@@ -13,25 +13,27 @@
  * @property {Cells[]} [reads]
  * @property {Cells[]} [writes]
  * @property {string} [issues]
+ * @property {number} [issued_at]
  * @property {boolean} [completes]
+ * @property {boolean} [compiled] is set by the page, on every step of a trace that has compiled kernels.
  * @property {Mbarrier} [mbarrier]
  * @property {number} [skipped]
  * @typedef {Place & Deed} Step
- * @typedef {{steps: Step[], explanation?: Note[], initial?: Cells[], sources?: Record<string, string>}} Trace
+ * @typedef {{steps: Step[], explanation?: Note[], initial?: Cells[], sources?: Record<string, string>, compiled?: boolean}} Trace
  * @typedef {{name: string, issue: number, steps: number[], end: number}} Transfer
  * @typedef {Cells & {origin: string}} Contents
  */
 
 /**
  * A landing is drawn in the memory that it touches, and one that is not taken in the memory that its text names.
- * A block that becomes resident does so in the lane of its first thread.
+ * A block that becomes resident does so in the lane of its first thread. With compiled kernels a lane is a whole block.
  * @param {Step} step
  * @returns {string}
  */
 function laneOf(step) {
-  if (/^pe\d+.*\.b\d+$/.test(step.agent) && !step.mark) return `${step.agent}.t0`;
+  if (/^pe\d+.*\.b\d+$/.test(step.agent) && !step.mark && !step.compiled) return `${step.agent}.t0`;
   const issuer = /^pe(\d+).*\.x\d+$/.exec(step.agent);
-  if (!issuer) return step.agent;
+  if (!issuer) return issuerOf(step);
   const cells = (step.writes ?? step.reads)?.[0];
   if (cells) return `${ownerOf(cells)} memory`;
   const [, block, rank = issuer[1]] = /(?:in block (\d+) )?on pe(\d+)$/.exec(step.text) ?? [];
@@ -45,10 +47,28 @@ function laneOf(step) {
 const ownerOf = (cells) => cells.block ?? `pe${cells.rank}`;
 
 /**
- * Returns the thread that issued a step's transfer, or else the step's own agent.
+ * Returns the lane of the thread that issued a step's transfer, or else of the step's own agent.
  * @type {(step: Step) => string}
  */
-const issuerOf = (step) => step.agent.replace(/\.x\d+$/, "");
+const issuerOf = (step) => step.agent.replace(step.compiled ? /\.t\d.*|\.x\d+$/ : /\.x\d+$/, "");
+
+/**
+ * Returns the threads of a step whose lane is their block, and otherwise nothing.
+ * @type {(step: Step) => string}
+ */
+const threadsOf = (step) => (step.compiled && /\.(t\d.*)/.exec(step.agent)?.[1]) || "";
+
+/**
+ * Returns a place with the lines that it inlines and is inlined at, innermost first.
+ * @param {Place} place
+ * @returns {Place[]}
+ */
+function stackOf(place) {
+  const stack = [place];
+  for (let inner = place.callee; inner; inner = inner.callee) stack.unshift(inner);
+  for (let outer = place.caller; outer; outer = outer.caller) stack.push(outer);
+  return stack;
+}
 
 const compareNames = new Intl.Collator("en", { numeric: true }).compare;
 
@@ -83,7 +103,7 @@ function transfersOf(steps) {
   const transfers = new Map();
   steps.forEach((step, index) => {
     if (step.issues) transfers.set(step.issues, { name: step.issues, issue: index, steps: [], end: Infinity });
-    const own = transfers.get(step.agent);
+    const own = transfers.get(steps[(step.issued_at ?? 0) - 1]?.issues ?? step.agent);
     own?.steps.push(index);
     if (own && step.completes) own.end = index;
   });
