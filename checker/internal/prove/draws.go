@@ -67,7 +67,7 @@ func argueWithTickets(ctx context.Context, request *engine.Request, a *approach,
 		return &drawn{run, g}
 	}
 	request.Gauge.Begin("tickets", 0)
-	cover, obstacle := tickets.Follow(ctx, run)
+	cover, obstacle := tickets.Follow(ctx, run, request.Workers)
 	if obstacle != nil || ctx.Err() != nil {
 		return &drawn{run, gapAt(obstacle)}
 	}

@@ -37,7 +37,7 @@ func (r *replay) access(t *thread, uses []use) {
 	if len(t.variants) == 0 && len(f.uses) == 1 && !f.uses[0].values.hasOpaque() && r.isRecorded(op.ResultOf(f.uses[0].values.data())) {
 		return
 	}
-	next := roomFor(len(f.uses))
+	var next successors
 	for i := range f.uses {
 		r.deliver(&next, t, &f.uses[i])
 	}

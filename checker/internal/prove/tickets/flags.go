@@ -42,6 +42,9 @@ func (r *replay) draw(t *thread, uses []use, w *record.Write) {
 		d.acquire(uses[0].op.Scope, r.now)
 	}
 	var next successors
+	if r.survey == nil {
+		next.variants = make([]variant, 0, min(d.highest-d.lowest+1, 1<<8))
+	}
 	for _, u := range uses {
 		for first := d.lowest; first <= d.highest && r.spend(u.state, 1) && r.fits(u.state, len(next.variants)); {
 			state, alike := r.afterRun(t, u.variant, u.op, d.ticket(first))

@@ -112,6 +112,7 @@ func (r *replay) merged(g *segment, of *machine.Copy) *history {
 	if s.merged != nil {
 		return s.merged
 	}
+	g = &segment{g.cells, s.start, s.end} // every part that has the slot may use the result
 	all := &history{origin: g.start}
 	options, garbage := make([]option, 0, len(s.cases)+1), false
 	add := func(h *history, under guard) {

@@ -46,6 +46,7 @@ type replay struct {
 	survey   *survey
 	obstacle *Obstacle
 	budget   int64
+	workers  int
 	// coarse takes the values of slots to be opaque where the front end allows that, and coarsened says that it has.
 	coarse, coarsened bool
 
@@ -59,15 +60,16 @@ type replay struct {
 	universes map[*record.Cell][]int64
 	elections
 	// These are kept to be reused.
-	op  machine.Op
-	ops []machine.Op
+	op   machine.Op
+	ops  []machine.Op
+	owed []owedStep
 }
 
-func newReplay(ctx context.Context, run *record.Run) *replay {
+func newReplay(ctx context.Context, run *record.Run, workers int) *replay {
 	events := run.Events.Last() + 1
 	return &replay{
 		Cover: &Cover{Varied: make([]bool, events), Forks: map[record.Time]*Fork{}, Elections: map[*record.Tail]*Election{}},
-		ctx:   ctx, run: run, budget: mostSteps, threads: make([]thread, len(run.Threads)),
+		ctx:   ctx, run: run, budget: mostSteps, workers: workers, threads: make([]thread, len(run.Threads)),
 		grouped: map[*record.AddGroup]bool{}, draws: map[*record.Write]*draw{}, tooHeavy: map[*record.Write]bool{},
 		memory: newMemory(events), universes: map[*record.Cell][]int64{}, elections: newElections(),
 	}
@@ -189,9 +191,10 @@ func (r *replay) resume(t *thread) []use {
 func (r *replay) usesOf(t *thread) []use {
 	r.ops = slices.Grow(r.ops[:0], len(t.variants))[:len(t.variants)]
 	uses, kept := make([]use, 0, len(t.variants)), t.variants[:0]
+	r.inParallel(len(t.variants), func(i int) { r.ops[i] = t.variants[i].state.Op() })
 	for i, v := range t.variants {
 		op := &r.ops[i]
-		if *op = v.state.Op(); op.Family != ops.Failure {
+		if op.Family != ops.Failure {
 			uses, kept = append(uses, use{variant: v, op: op}), append(kept, v)
 			continue
 		}
@@ -315,77 +318,4 @@ func (r *replay) apply(t *thread, uses []use) {
 	default:
 		r.refuse(r.at(), record.StrangeOperation, &guard{})
 	}
-}
-
-// successors gathers the variants of a thread after a step. Those that come to one state become one.
-type successors struct {
-	variants []variant
-	index    map[machine.Thread]int
-}
-
-func roomFor(count int) successors { return successors{variants: make([]variant, 0, count)} }
-
-// scannedVariants is how many variants are quicker to scan than to index.
-const scannedVariants = 8
-
-func (s *successors) add(v variant) {
-	at, found := s.index[v.state]
-	if s.index == nil {
-		at = slices.IndexFunc(s.variants, func(other variant) bool { return other.state == v.state })
-		found = at >= 0
-	}
-	if found {
-		s.variants[at].guard = s.variants[at].or(&v.guard)
-		return
-	}
-	if s.variants = append(s.variants, v); s.index != nil {
-		s.index[v.state] = len(s.variants) - 1
-	} else if len(s.variants) > scannedVariants {
-		s.index = make(map[machine.Thread]int, cap(s.variants))
-		for i, each := range s.variants {
-			s.index[each.state] = i
-		}
-	}
-}
-
-// after returns where a result takes a state. It goes past a failure that only an opaque value causes, with a doubt.
-func (r *replay) after(t *thread, v variant, result protocol.Result) machine.Thread {
-	if !t.hazy {
-		return v.state.Next(result)
-	}
-	next := v.state.NextOpaque(result, false)
-	op := next.Op()
-	if op.Family != ops.Failure || !v.state.TakesOpaque() {
-		return next
-	}
-	if op.Failure.Verdict == protocol.Misuse && r.Doubt == nil {
-		r.Doubt = obstacleAt(next, mayNotFit, &v.guard)
-	}
-	r.doubt(next, &v.guard)
-	return v.state.NextOpaque(result, true)
-}
-
-func (r *replay) step(next *successors, t *thread, v variant, result protocol.Result) {
-	if r.spend(v.state, 1+len(result.Values)/16) {
-		next.add(variant{r.after(t, v, result), v.guard})
-	}
-}
-
-func (r *replay) settle(t *thread, next *successors) {
-	if len(next.variants) > 0 {
-		r.fits(next.variants[0].state, len(next.variants))
-	}
-	t.variants = next.variants
-}
-
-// stepAll gives each of a thread's variants, if it has any, one result.
-func (r *replay) stepAll(t *thread, result protocol.Result) {
-	if len(t.variants) == 0 {
-		return
-	}
-	next := roomFor(len(t.variants))
-	for _, v := range t.variants {
-		r.step(&next, t, v, result)
-	}
-	r.settle(t, &next)
 }

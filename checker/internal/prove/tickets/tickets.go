@@ -52,19 +52,19 @@ const (
 // Survey guesses, from a few of each ticket's values, which counters make runs differ and which threads have forks. The
 // run may be any finished one, and the plan is for a run that Follow can cover. It has no counters if it found nothing.
 func Survey(ctx context.Context, run *record.Run) record.Draws {
-	r := newReplay(ctx, run)
+	r := newReplay(ctx, run, 1)
 	r.survey = &survey{plan: record.Draws{Counters: map[*machine.Cell]bool{}}}
 	r.walk()
 	return r.planForks()
 }
 
 // Follow covers every order of the draws from a finished run's counters. Once ctx has ended its result means nothing.
-func Follow(ctx context.Context, run *record.Run) (*Cover, *Obstacle) {
-	r := newReplay(ctx, run)
+func Follow(ctx context.Context, run *record.Run, workers int) (*Cover, *Obstacle) {
+	r := newReplay(ctx, run, workers)
 	r.coarse = true
 	r.walk()
 	if r.coarsened && (r.obstacle != nil || r.Doubt != nil) {
-		fine := newReplay(ctx, run)
+		fine := newReplay(ctx, run, workers)
 		fine.budget = mostStepsToRefine
 		fine.walk()
 		if fine.obstacle == nil || r.obstacle != nil && fine.budget >= 0 {
