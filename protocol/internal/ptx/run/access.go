@@ -96,7 +96,7 @@ func (m *machine) accessMemory(s *strand, in *lower.Instruction, spans []span, s
 	case !m.isStrong(in, spans):
 		m.accessPlainly(s, in, spans, size)
 	case in.Kind == lower.Load && in.Converges && in.Relays == nil && len(spans) == 1 && spans[0].end == spans[0].start+uint64(size):
-		if m.together(s) {
+		if m.together(s) && m.logAccess(s, spans, size, false) {
 			m.accessStrongly(s, in, &spans[0])
 		}
 	case m.alone(s):
@@ -206,6 +206,10 @@ func (m *machine) accessPlainly(s *strand, in *lower.Instruction, spans []span, 
 		kind = ops.ReadOnly
 	}
 	if kind != ops.ReadOnly && !m.logAccess(s, spans, size, in.Kind == lower.Store) {
+		return
+	}
+	if in.Strong && in.Kind == lower.Load && m.log.repeated { // it may be a poll of a word that nothing has written yet
+		m.alone(s)
 		return
 	}
 	var room [mostBriefValues]value

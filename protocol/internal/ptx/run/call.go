@@ -84,7 +84,7 @@ func (m *machine) callExternal(s *strand, in *lower.Instruction) {
 	case in.Group != lower.Alone && !m.leads(s.threads[0], in.Group): // the leader is a cohort by itself
 		m.goOn(s)
 	case f.Receptive && !usesResult(in) && lanesOf(s, sources...) == 1:
-		if m.together(s) {
+		if m.together(s) && m.logWatched(s, sources) {
 			m.startExternal(s, in, f, sources)
 		}
 	case m.alone(s):

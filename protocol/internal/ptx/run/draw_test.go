@@ -173,6 +173,10 @@ func (d *drawing) message() {
 	d.when(fmt.Sprintf("eq %%b, %d", d.blocks-1), func() {
 		d.wait(flag)
 		d.emit("%s add.u32 %%r0, %%r0, %d; mad.wide.u32 %%a0, %%r0, 4, %%data; ld.u32 %%r2, [%%a0]; add.u32 %%sum, %%sum, %%r2;", d.neighbour(), 512*d.pieces)
+		if d.IntN(3) == 0 { // the flag is cleared for its next use
+			d.needed("bar.sync 0;")
+			d.when(fmt.Sprintf("eq %%t, %d", d.IntN(d.threads)), func() { d.emit("st.u32 %s, 0;", flag) })
+		}
 	})
 }
 

@@ -22,6 +22,8 @@ type accessLog struct {
 	arrived bool
 	// repeats counts the accesses in a row that were in the log already, while the cohort is divided.
 	repeats int64
+	// repeated is true if the last access was. It is no part of the state.
+	repeated bool
 }
 
 // shelf is the reads or the writes of one copy of a region.
@@ -124,7 +126,8 @@ func (m *machine) logAccess(s *strand, spans []span, size int64, writes bool) bo
 	if len(m.threads) == 1 {
 		return true
 	}
-	if m.log.repeats++; !m.entries(s, spans, size, func(base uint64, e entry) bool {
+	m.log.repeats, m.log.repeated = m.log.repeats+1, true
+	if !m.entries(s, spans, size, func(base uint64, e entry) bool {
 		if !m.isSafe(s, spans, base, &e, writes) {
 			return false
 		}
@@ -139,6 +142,21 @@ func (m *machine) logAccess(s *strand, spans []span, size int64, writes bool) bo
 		m.splitByStrands()
 	}
 	return m.next == nil
+}
+
+// logWatched logs a read of each word that a library's wait is given. It may take a word for wider than it is.
+func (m *machine) logWatched(s *strand, arguments []value) bool {
+	for _, argument := range arguments {
+		place, found := m.nearest(argument.bits)
+		size := int64(8)
+		for size > 0 && (!found || argument.bits%uint64(size) != 0 || !m.holds(&place, argument.bits, size)) {
+			size /= 2
+		}
+		if size > 0 && !m.logAccess(s, m.spansOf(s, argument, size), size, false) {
+			return false
+		}
+	}
+	return true
 }
 
 // logFlight is logAccess for one side of a cp.async.
@@ -189,7 +207,7 @@ func (m *machine) shelve(base uint64, e entry, writes bool) {
 			return
 		}
 	}
-	e.older, l.repeats = *newest, 0
+	e.older, l.repeats, l.repeated = *newest, 0, false
 	*newest = link{m.table.Number(e.code()), hull{min(newest.start, e.start), max(newest.end, e.end)}}
 }
 

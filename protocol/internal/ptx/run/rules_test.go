@@ -66,6 +66,8 @@ func TestRules(t *testing.T) {
 			Late: bar.sync 0; @%p3 st.u32 [%data+4], 1;`}, want: protocol.Race},
 		"a plain spin on another thread of the warp": {subject: subject{threads: 2, body: `setp.eq.u32 %p0, %t, 1; @%p0 bra Set;
 			L: ld.u32 %r1, [%data]; setp.eq.u32 %p1, %r1, 0; @%p1 bra L; ret; Set: st.u32 [%data], 1;`}, want: protocol.Race},
+		"a plain store to the word that the others still wait for": {subject: subject{blocks: 2, body: raise + `setp.eq.u32 %p2, %t, 9;
+			L: ld.acquire.gpu.u32 %r1, [%flag]; setp.eq.u32 %p1, %r1, 0; @%p1 bra L; @%p2 st.u32 [%flag], 1;`}, want: protocol.Race},
 		"barriers with different numbers": {subject: subject{body: "shr.u32 %r0, %t, 5; bar.sync %r0;"}, want: protocol.Hang},
 		"a count that is never reached":   {subject: subject{body: "setp.lt.u32 %p1, %t, 32; @%p1 bar.sync 1, 64;"}, want: protocol.Hang},
 
@@ -136,4 +138,20 @@ func TestACohortIsOneThread(t *testing.T) {
 	if few, many := states(2), states(1024); few != many || few == 0 {
 		t.Errorf("2 threads take %d steps, and 1024 take %d", few, many)
 	}
+}
+
+// BenchmarkStreaming has each of 131,072 threads load, compute and store 64 times.
+func BenchmarkStreaming(b *testing.B) {
+	const blocks, threads, laps, instructions, accesses = 128, 1024, 64, 10, 2
+	kernel := subject{blocks: blocks, threads: threads, body: `mov.u32 %r9, 0; mad.wide.u32 %a1, %t, 4, %tile;
+		L: xor.b32 %r0, %r9, %t; mad.wide.u32 %a0, %r0, 4, %data; ld.u32 %r1, [%a0]; mad.lo.u32 %sum, %sum, 3, %r1; shr.u32 %r2, %sum, 7;
+		xor.b32 %sum, %sum, %r2; st.u32 [%a1], %sum; add.u32 %r9, %r9, 1; setp.lt.u32 %p1, %r9, 64; @%p1 bra L;`}
+	for b.Loop() {
+		if got := kernel.check(b, checker.Options{Engine: checker.Prove}); got.Verdict != protocol.OK {
+			b.Fatal(got.Verdict, got.Reason)
+		}
+	}
+	perSecond := float64(b.N) * blocks * threads * laps / b.Elapsed().Seconds()
+	b.ReportMetric(instructions*perSecond, "instructions/s")
+	b.ReportMetric(accesses*perSecond, "accesses/s")
 }
