@@ -202,6 +202,9 @@ func (u *unfolder) access(a *action, at position, op *machine.Op) (err error) {
 		if index, found := slices.BinarySearch(values, written); found {
 			return edge{to: u.after(at, result), writes: []assignment{{a.target, value(index)}}}
 		}
+		if at.local.Next(protocol.Result{Value: result}).Op().Family == ops.Failure { // that is an alarm, whatever is written
+			return edge{to: u.after(at, result)}
+		}
 		return edge{escape: &Escape{targetOf(op).Copy.Array, written}}
 	}
 	a.plain = op.Family == ops.Access
