@@ -168,7 +168,7 @@ func (m *machine) logFlight(s *strand, spans []span, size int64, writes bool) bo
 }
 
 func (m *machine) logOrder(in *lower.Instruction) {
-	switch l := &m.log; in.Op {
+	switch l := &m.log; in.Op { //nolint:exhaustive // the others leave the log as it is, which can only split more
 	case ops.AsyncCommit:
 		for i := range l.flights {
 			l.flights[i].commits++

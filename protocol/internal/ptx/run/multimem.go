@@ -33,7 +33,7 @@ func (m *machine) sum(s *strand, in *lower.Instruction, spans []span, size int64
 		}
 		for _, pe := range ranks {
 			r := m.over(&p, ops.ReadAll)
-			r.address = p.Region.Address(int(pe)) + p.start - p.Base
+			r.address = p.Address(int(pe)) + p.start - p.Base
 			m.route(&r, &p)
 			requests = append(requests, r)
 		}
