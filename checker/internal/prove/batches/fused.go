@@ -66,7 +66,7 @@ func (f fused) Next(result protocol.Result) protocol.State {
 		f.owes = f.member == forThem
 	}
 	if f.member != forThem {
-		f.take(int(f.member), f.role, result)
+		f.take(int(f.member), result)
 	}
 	return f.pause()
 }
@@ -77,9 +77,8 @@ func (f fused) pause() protocol.State {
 		f.member, f.role = forThem, writesPrivate
 		return f
 	}
-	var s standing
-	if f.settle(&f.group, &s) {
-		member, r := f.choose(&s)
+	if f.settle(&f.group) {
+		member, r := f.choose()
 		if r != refused && (member == forThem || r == returns || f.admits(member, r)) {
 			f.member, f.role = int8(member), r
 			return f
@@ -88,24 +87,28 @@ func (f fused) pause() protocol.State {
 	return &stray{f.Stack()}
 }
 
-func (f *fused) choose(s *standing) (member int, r role) {
+func (f *fused) choose() (member int, r role) {
 	index, cell := f.place()
 	if index < len(f.script) {
 		due := &f.script[index]
-		for i := range f.firsts {
-			if s.ops[i].Equal(&due.op) && (s.roles[i] == accesses || s.roles[i] == stores && i == due.member) {
-				return i, s.roles[i]
+		for n := range f.firsts {
+			i := (due.member + n) % len(f.firsts)
+			if f.roles[i] != accesses && (f.roles[i] != stores || i != due.member) {
+				continue
+			}
+			if op := f.members[i].Op(); op.Equal(&due.op) {
+				return i, f.roles[i]
 			}
 		}
-		if due.op.Cell != nil && (s.first(accesses) >= 0 || s.first(stores) >= 0) {
+		if due.op.Cell != nil && (f.first(accesses) >= 0 || f.first(stores) >= 0) {
 			return forThem, stores
 		}
 	}
-	if loader := s.first(loads); loader >= 0 && !f.owes {
+	if loader := f.first(loads); loader >= 0 && !f.owes {
 		return loader, loads
 	}
 	for i := range f.firsts {
-		if s.roles[i] != returns {
+		if f.roles[i] != returns {
 			return 0, refused
 		}
 	}

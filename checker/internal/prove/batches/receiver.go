@@ -8,6 +8,8 @@
 package batches
 
 import (
+	"slices"
+
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/protocol"
@@ -54,7 +56,9 @@ func only(member int) set { return 1 << member }
 // group is the local state of a receiver.
 type group struct {
 	members [mostMembers]machine.Thread
-	values  [mostPrivate]int64
+	// roles has that of each member's operation, once the member is settled.
+	roles  [mostMembers]role
+	values [mostPrivate]int64
 	// known says which private cells have been written.
 	known [mostPrivate]bool
 	interval
@@ -71,7 +75,8 @@ type interval struct {
 type role uint8
 
 const (
-	refused role = iota
+	unsettled role = iota
+	refused
 	meets
 	returns
 	readsPrivate
@@ -111,21 +116,15 @@ func (r *receiver) roleOf(at machine.Thread, op *machine.Op) (_ role, cell int) 
 
 func overlap(a, b machine.Span) bool { return a.Len > 0 && b.Len > 0 && a.Overlaps(b) }
 
-// standing is where each member stands once nothing hidden is left to do.
-type standing struct {
-	roles [mostMembers]role
-	ops   [mostMembers]machine.Op
-}
-
 // settle takes the members through their private accesses and meetings, and reports whether those are all in order.
-func (r *receiver) settle(g *group, s *standing) bool {
+func (r *receiver) settle(g *group) bool {
 	for range mostHidden {
 		meeting := 0
 		for i := range r.firsts {
-			if !r.settleMember(g, s, i) {
+			if g.roles[i] == unsettled && !r.settleMember(g, i) {
 				return false
 			}
-			if s.roles[i] == meets {
+			if g.roles[i] == meets {
 				meeting++
 			}
 		}
@@ -133,19 +132,18 @@ func (r *receiver) settle(g *group, s *standing) bool {
 			return true
 		}
 		for i := range r.firsts {
-			g.members[i] = g.members[i].Next(protocol.Result{})
+			g.members[i], g.roles[i] = g.members[i].Next(protocol.Result{}), unsettled
 		}
 		g.interval = interval{}
 	}
 	return false
 }
 
-func (r *receiver) settleMember(g *group, s *standing, i int) bool {
+func (r *receiver) settleMember(g *group, i int) bool {
 	for range mostHidden {
-		op, result := &s.ops[i], protocol.Result{}
-		*op = g.members[i].Op()
+		op, result := g.members[i].Op(), protocol.Result{}
 		var cell int
-		switch s.roles[i], cell = r.roleOf(g.members[i], op); s.roles[i] {
+		switch g.roles[i], cell = r.roleOf(g.members[i], &op); g.roles[i] {
 		case readsPrivate:
 			if !g.known[cell] || g.writers[cell]&^only(i) != 0 {
 				return false
@@ -157,9 +155,9 @@ func (r *receiver) settleMember(g *group, s *standing, i int) bool {
 				return false
 			}
 			g.writers[cell] |= only(i)
-			g.known[cell], g.values[cell] = true, machine.Data{}.AppendLiteral(op)[0].Value
+			g.known[cell], g.values[cell] = true, machine.Data{}.AppendLiteral(&op)[0].Value
 		default:
-			return s.roles[i] != refused
+			return g.roles[i] != refused
 		}
 		g.members[i] = g.members[i].Next(result)
 	}
@@ -173,23 +171,16 @@ func (v *interval) admits(member int, r role) bool {
 }
 
 // take moves a member on.
-func (g *group) take(member int, r role, result protocol.Result) {
-	g.members[member] = g.members[member].Next(result)
+func (g *group) take(member int, result protocol.Result) {
 	g.active |= only(member)
-	if r == loads {
+	if g.roles[member] == loads {
 		g.loaded |= only(member)
 	}
+	g.members[member], g.roles[member] = g.members[member].Next(result), unsettled
 }
 
 // first returns the first member with a role, or -1.
-func (s *standing) first(r role) int {
-	for i, has := range s.roles {
-		if has == r {
-			return i
-		}
-	}
-	return -1
-}
+func (g *group) first(r role) int { return slices.Index(g.roles[:], r) }
 
 func (r *receiver) start() group {
 	var g group

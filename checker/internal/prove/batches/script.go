@@ -63,22 +63,21 @@ const longestScript = 1 << 16
 func (r *receiver) writeScript(run *record.Run, h *history) bool {
 	g, unread := r.start(), map[*machine.Cell][]int64{}
 	for range longestScript {
-		var s standing
-		if !r.settle(&g, &s) {
+		if !r.settle(&g) {
 			return false
 		}
-		member := s.first(stores)
+		member := g.first(stores)
 		for _, next := range []role{accesses, loads} {
 			if member < 0 {
-				member = s.first(next)
+				member = g.first(next)
 			}
 		}
 		if member < 0 {
-			return s.first(meets) < 0
+			return g.first(meets) < 0
 		}
-		op, at, result := &s.ops[member], g.members[member], protocol.Result{}
+		op, at, result := g.members[member].Op(), g.members[member], protocol.Result{}
 		switch {
-		case s.roles[member] == loads:
+		case g.roles[member] == loads:
 			values, has := unread[op.Cell]
 			if !has {
 				values = valuesOf(run.CellOf(op.Cell))
@@ -95,10 +94,10 @@ func (r *receiver) writeScript(run *record.Run, h *history) bool {
 		case op.Read.Len > 0:
 			result, h.reads[op.Read] = h.reads[op.Read][0], h.reads[op.Read][1:]
 		}
-		if s.roles[member] != loads {
-			r.script = append(r.script, step{*op, member, at})
+		if g.roles[member] != loads {
+			r.script = append(r.script, step{op, member, at})
 		}
-		g.take(member, s.roles[member], result)
+		g.take(member, result)
 	}
 	return false
 }

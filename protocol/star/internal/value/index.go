@@ -19,6 +19,19 @@ func (m *Meter) NewRange(start, stop, step int64) Value {
 	return m.New(Range, OfInt(int64(n)), OfInt(start), OfInt(stop), OfInt(step))
 }
 
+// StartLoop returns what a loop goes over, and the index that it starts at. A rising range is taken back to its least start, so
+// that two loops which have the same elements left are in the same state.
+func (m *Meter) StartLoop(over Value) (sequence, index Value) {
+	if over.Kind() != Range || over.Len() == 0 {
+		return over, OfInt(0)
+	}
+	start, step := over.Part(rangeStart).n, over.Part(rangeStep).n
+	if step < 0 || start < step {
+		return over, OfInt(0)
+	}
+	return m.NewRange(start%step, over.Part(rangeStop).n, step), OfInt(start / step)
+}
+
 func rangeLength(start, stop, step int64) uint64 {
 	switch {
 	case step > 0 && start < stop:

@@ -187,7 +187,7 @@ func (t *interpreter) runFrame() (result value.Value, returned bool) {
 		case code.Index:
 			r[in.A] = t.Index(operand(r, slots, in.B), operand(r, slots, in.C))
 		case code.Iterate:
-			r[in.A], r[in.A+1] = operand(r, slots, in.B), value.OfInt(0)
+			r[in.A], r[in.A+1] = t.StartLoop(operand(r, slots, in.B))
 			r[in.A].Hold()
 		case code.Advance:
 			if i := r[in.B+1].Int(); i < r[in.B].Len() {
