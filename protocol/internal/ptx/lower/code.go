@@ -274,8 +274,9 @@ type Instruction struct {
 	Targets      []int32
 	Reason       string
 
-	// Heads is set on the first instruction of a loop that has counters (X8).
+	// Heads is set on the first instruction of a loop that has counters (X8), or loads that are Kept.
 	Heads *Loop
+	Kept  *Kept
 	// Relays is set on the poll and on the barrier of a loop in which a block waits together.
 	Relays *Loop
 	// Retries is set on the vote of a loop that ends when each thread of a warp or a block has seen what it wants.

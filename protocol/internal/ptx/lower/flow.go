@@ -170,7 +170,7 @@ func (in *Instruction) passBack(live registerSet) {
 		}
 	}
 	if in.Heads != nil {
-		for _, r := range in.Heads.Saved {
+		for _, r := range slices.Concat(in.Heads.Saved, in.Heads.Kept) {
 			live.add(r)
 		}
 	}

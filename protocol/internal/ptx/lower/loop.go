@@ -21,6 +21,9 @@ type Loop struct {
 	// Forgetful is true if besides, it hands nothing but counters to the next lap, so that the number of laps cannot show.
 	Repeatable, Forgetful bool
 
+	// Kept has the registers in which its plain loads keep their addresses and results.
+	Kept []Register
+
 	// ReadsLaunch is true if it reads a special register other than the clock.
 	ReadsLaunch bool
 
@@ -76,6 +79,7 @@ func (l *linker) analyse(f *Function) {
 			a.findPolls(loop)
 			a.findRelay(loop)
 			a.findVote(loop)
+			a.keepLoads(loop)
 		}
 	}
 	if f.Registers > registers {

@@ -33,6 +33,9 @@ type span struct {
 func (p *span) bytes() protocol.Ref { return p.At(p.start, int64(p.end-p.start), heap.U8) }
 
 func (m *machine) access(s *strand, in *lower.Instruction) {
+	if in.Kept != nil && m.reusesLoad(s, in) {
+		return
+	}
 	addresses, window, has := m.addresses(s, in)
 	switch {
 	case !has:

@@ -24,10 +24,14 @@ const (
 	mostLaps = 1 << 22
 )
 
-// passHead is called when a strand comes to the head of a loop with counters.
+// passHead is called when a strand comes to the head of a loop with counters, or with loads that it keeps.
 func (m *machine) passHead(s *strand, loop *lower.Loop, fromInside bool) {
 	registers := s.top().registers
+	for i := 0; i < len(loop.Kept) && !fromInside; i++ {
+		registers[loop.Kept[i]] = uniform(unknown)
+	}
 	switch {
+	case loop.Counters == nil:
 	case !fromInside:
 		m.planCounters(s, loop)
 	case registers[loop.Saved[0]].opaque == 0:

@@ -80,6 +80,24 @@ func voting(vote, afterFailure string) string {
 	DONE: bar.sync 0; ld.v2.u32 {%r1, %r2}, [%data];`
 }
 
+func TestAWaitLoadsItsPointerOnce(t *testing.T) {
+	t.Parallel()
+	// Block 0 sets a flag, after it may have changed the offset that block 1 finds it by. Block 1 waits twice.
+	waiting := func(first, between string) string {
+		return `setp.eq.u32 %p0, %b, 0; @%p0 bra SET; mov.u32 %r3, 0;
+		L: ld.u64 %a0, [%data]; add.u64 %a1, %flag, %a0; ld.acquire.gpu.u32 %r0, [%a1]; setp.eq.u32 %p1, %r0, 0; @%p1 bra L;` + between +
+			"add.u32 %r3, %r3, 1; setp.lt.u32 %p1, %r3, 2; @%p1 bra L2; ret; L2: bar.sync 0; bra L; SET:" + first + "st.release.gpu.u32 [%flag], 1;"
+	}
+	checkKnown(t, []known{
+		{name: "and is proved", blocks: 2, want: protocol.OK, proves: true, body: `setp.eq.u32 %p0, %b, 0; @%p0 st.release.gpu.u32 [%flag], 1;
+			L: ld.u64 %a0, [%data]; add.u64 %a1, %flag, %a0; ld.acquire.gpu.u32 %r0, [%a1]; setp.eq.u32 %p1, %r0, 0; @%p1 bra L;`},
+		{name: "a write to it races", blocks: 2, body: waiting("st.u64 [%data], 0;", ""), want: protocol.Race},
+		{name: "the next wait loads it again", blocks: 2, body: waiting("", "st.u64 [%data], 4;"), want: protocol.Hang},
+		{name: "a new address is loaded", want: protocol.Assertion, body: `st.u32 [%data+8], 1; mov.u64 %a0, %data;
+			L: ld.u32 %r1, [%a0]; add.u64 %a0, %a0, 4; ld.volatile.u32 %r0, [%flag]; setp.eq.u32 %p1, %r0, %r1; @%p1 bra L; trap;`},
+	})
+}
+
 func TestVotesAreWaits(t *testing.T) {
 	t.Parallel()
 	const anyLacks, allHave = "vote.sync.any.pred %p3, %p2, -1;", "vote.sync.all.pred %p4, !%p2, -1; not.pred %p3, %p4;"

@@ -121,6 +121,11 @@ func (who *member) resume(key reader, requests []request, results []protocol.Res
 		m.tilesAreDone(s, in)
 	case in.Kind == lower.Mbarrier:
 		m.leaveMbarrier(s, in, results[0])
+	case in.Kept != nil:
+		base := m.read(s, in.Sources[0])
+		m.takeValues(s, in, requests, results)
+		keepLoad(s, in, base)
+		m.goOn(s)
 	case in.Kind == lower.Load, in.Kind == lower.Atomic, in.Kind == lower.MultimemSum:
 		m.takeValues(s, in, requests, results)
 		if m.goOn(s); in.Relays != nil {
