@@ -21,9 +21,9 @@ type pipelines struct {
 	starts     map[*record.Kernel]snapshot
 	// messengers has the member of each warpgroup's meeting through whom it was last found to be known.
 	messengers map[*record.Barrier]int
-	// fences has the proxy fences of each line of threads, and recent the last few of each cluster, by its first home.
-	fences [][]proxyFence
-	recent map[int32][]proxyFence
+	// fences has the proxy fences of each line of threads, and inCluster those of each cluster, by its first home.
+	fences    [][]proxyFence
+	inCluster map[int32][]proxyFence
 }
 
 // deviceClaims is the part of a thread's claims that only those have a use for.
@@ -49,7 +49,7 @@ func (p *pass) startPipelines() {
 	p.bars, p.gatherings = make([]barClaims, len(p.run.Mbarriers)), map[*record.Barrier]*gatheringClaims{}
 	p.starts, p.messengers = map[*record.Kernel]snapshot{}, map[*record.Barrier]int{}
 	if p.run.Program.HasShared {
-		p.fences, p.recent = make([][]proxyFence, len(p.pes)), map[int32][]proxyFence{}
+		p.fences, p.inCluster = make([][]proxyFence, len(p.pes)), map[int32][]proxyFence{}
 	}
 }
 
@@ -132,12 +132,11 @@ func (p *pass) fenceProxy(t *threadClaims, space protocol.Space) {
 		f.in = p.here().Place().Shared
 	}
 	f.at = p.now // even within a multimem call, whose writes then claim nothing of it
-	recent := p.recent[t.Cluster]
-	p.fences[t.slot], p.recent[t.Cluster] = append(p.fences[t.slot], f), append(recent[max(0, len(recent)+1-fencesTried):], f)
+	p.fences[t.slot], p.inCluster[t.Cluster] = append(p.fences[t.slot], f), append(p.inCluster[t.Cluster], f)
 }
 
 // seesFenced reports whether a thread knows the earlier access of a conflict to be fenced (Y2). It tries its kernel's start,
-// the fences of the accessor after the access, its own last ones, and those of its cluster.
+// the first fences after the access of the accessor and of the accessor's cluster, and the last ones of itself and of its cluster.
 func (p *pass) seesFenced(t *threadClaims, c record.Conflict) bool {
 	if c.Earlier < t.Kernel.Started && p.seesAccess(p.fencedAtStart(t), c) {
 		return true
@@ -159,10 +158,15 @@ func (p *pass) seesFenced(t *threadClaims, c record.Conflict) bool {
 		p.work++
 		return f.at > c.Earlier && f.covers(in) && p.time(t.snapshot, through, f.slot) >= f.at && p.seesAccess(f.observer, c)
 	}
-	theirs, own := p.fences[p.slots[p.run.Events.At(c.Earlier).Thread]], p.fences[t.slot]
-	theirs = theirs[sort.Search(len(theirs), func(i int) bool { return theirs[i].at > done }):]
-	return slices.ContainsFunc(theirs[:min(len(theirs), fencesTried)], serves) ||
-		slices.ContainsFunc(own[max(0, len(own)-fencesTried):], serves) || slices.ContainsFunc(p.recent[t.Cluster], serves)
+	first := func(fences []proxyFence) bool {
+		fences = fences[sort.Search(len(fences), func(i int) bool { return fences[i].at > done }):]
+		return slices.ContainsFunc(fences[:min(len(fences), fencesTried)], serves)
+	}
+	last := func(fences []proxyFence) bool {
+		return slices.ContainsFunc(fences[max(0, len(fences)-fencesTried):], serves)
+	}
+	accessor := p.run.Events.At(c.Earlier).Thread
+	return first(p.fences[p.slots[accessor]]) || last(p.fences[t.slot]) || last(p.inCluster[t.Cluster]) || first(p.inCluster[p.run.Threads[accessor].Cluster])
 }
 
 // tidings is what arrivals carry: for any acquire in their own block, and for one at CLUSTER.

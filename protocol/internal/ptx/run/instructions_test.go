@@ -99,3 +99,18 @@ func TestAddressSpaces(t *testing.T) {
 			body: "mov.u32 %r0, %reserved_smem_offset_1; red.shared.and.b32 [%r0], -2; atom.shared.or.b32 %r1, [%r0], 1;" + expect("%r1", "0")},
 	})
 }
+
+func TestOneThreadFencesTheProxyForItsBlock(t *testing.T) {
+	t.Parallel()
+	sending := func(fence string) string {
+		return withMbarrier + `setp.eq.u32 %p2, %b, 1; @%p2 bra RECEIVE; st.u32 [%a7+1024], 1; bar.sync 0; @!%p0 ret;` + fence + `st.release.gpu.u32 [%flag], 1; ret;
+		RECEIVE: @!%p0 ret; L: ld.acquire.gpu.u32 %r0, [%flag]; setp.eq.u32 %p1, %r0, 0; @%p1 bra L;
+		cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%r7], [%data+1024], 16, [%r9];
+		mbarrier.arrive.expect_tx.shared.b64 _, [%r9], 16; mbarrier.arrive.shared.b64 _, [%r9];` + awaitPhase("0")
+	}
+	apart := strings.NewReplacer("st.u32 [%a7], 5;", "")
+	checkKnown(t, []known{
+		{name: "fenced", blocks: 2, threads: 2, body: apart.Replace(sending("fence.proxy.async.global;")), want: protocol.OK, proves: true},
+		{name: "not fenced", blocks: 2, threads: 2, body: apart.Replace(sending("")), want: protocol.Race},
+	})
+}
