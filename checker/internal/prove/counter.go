@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"math"
 	"slices"
 	"sort"
 
@@ -94,8 +95,50 @@ func (p *pass) appendSums(values []series, t *threadClaims, set *record.Write, f
 		sure = slices.Clone(sure)
 		p.extend(sure, t.observer(), g, f)
 	}
-	low, high, landed := massOf(g, sure).atLeast(s.least), massOf(g, present), massOf(g, p.past(g))
-	sums := series{set: set, low: low, lowestFinal: landed[0] - high[1], highestFinal: high[0] - landed[1]}
+	high, landed := massOf(g, present), massOf(g, p.past(g))
+	sums := series{set: set, low: s.least, lowestFinal: landed[0] - high[1], highestFinal: high[0] - landed[1]}
+	if rise := p.assumeCountdown(set.AddGroup, sure, present); rise != nil {
+		// A value has no add past the rise, or has all up to it. Only the second kind can stay the newest.
+		before, early := make([]int32, len(sure)), sums
+		for i, c := range g.Chains {
+			before[i] = max(sure[i], countBefore(c, rise.Time+1))
+		}
+		early.lowestFinal, early.highestFinal = math.MaxInt64, math.MinInt64
+		values, sure = appendSumsBetween(values, early, sure, before), before
+	}
+	return appendSumsBetween(values, sums, sure, present)
+}
+
+// assumeCountdown returns a group's last rise, if it is past, a read is not sure to include it, and the falls that follow it in
+// the run may be assumed to do so in every execution. Without that, a counter that is raised and then counted down may seem negative.
+func (p *pass) assumeCountdown(group *record.AddGroup, sure, present []int32) (rise *record.Write) {
+	if !group.Falls {
+		return nil
+	}
+	var lastFall record.Time
+	for i, c := range group.Chains {
+		if sure[i] >= present[i] {
+			continue
+		}
+		if last := c.Writes[present[i]-1]; c.Falls {
+			lastFall = max(lastFall, last.Time)
+		} else if rise == nil || last.Time > rise.Time {
+			rise = last
+		}
+	}
+	if rise == nil || rise.Time >= p.now || lastFall < rise.Time || p.assumed.overtaken[rise] {
+		return nil
+	}
+	p.prefixes = append(p.prefixes, prefixUse{rise, watchKey{group.ID, p.now}, true})
+	return rise
+}
+
+// appendSumsBetween appends the sums that have the first sure adds of each chain, and any of the others up to present. sums
+// has what their series have in common.
+func appendSumsBetween(values []series, sums series, sure, present []int32) []series {
+	g := &sums.set.AddGroup.Group
+	sums.low = sums.low.atLeast(massOf(g, sure))
+	low, high := sums.low, massOf(g, present)
 	var step, doubtful int64
 	for i, c := range g.Chains {
 		step, doubtful = record.GCD(step, c.Step), doubtful+int64(present[i]-sure[i])

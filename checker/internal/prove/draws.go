@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -117,6 +118,14 @@ func gapAt(o *tickets.Obstacle) *gap {
 
 // isVaried reports whether package tickets has followed other states than the recorded one through the event in hand.
 func (p *pass) isVaried() bool { return p.cover != nil && p.cover.Varied[p.now] }
+
+// afterPeek returns the state that a load leads to, which is the recorded one if the load is a peek.
+func (p *pass) afterPeek(at, next machine.Thread) machine.Thread {
+	if !p.isVaried() {
+		return next
+	}
+	return cmp.Or(p.cover.Peeks[tickets.Peek{Before: p.now, At: at}], next)
+}
 
 const unsettledAtDraw = "the thread uses a ticket here, while it holds a value that it loaded and that differs between runs. " +
 	"To get a proof, let it drop that value first, or wait until the value is fixed"

@@ -213,7 +213,7 @@ func (p *pass) follow(t *threadClaims, v *vertex, r readable, next machine.Threa
 		v.updates = append(v.updates, r)
 		return
 	}
-	if next == (machine.Thread{}) {
+	if next = p.afterPeek(v.state, next); next == (machine.Thread{}) {
 		next = v.state.Next(protocol.Result{Value: r.value})
 	}
 	if next == v.state || p.graph.find(next) != nil {

@@ -49,6 +49,7 @@ var (
 		"s = tell(t == 0 and DRAW); write(slots[s * T + t], VALUE)", "s = warp_shuffle(DRAW if t == 0 else 0, 0); write(slots[SLOT + t], VALUE)",
 		"s = DRAW; put(slots[SLOT], VALUE, PEER); quiet()", "s = DRAW; put_nbi(slots[SLOT], notes[me], PEER); quiet()",
 		"s = DRAW; write(slots[2 * s:2 * s + 2], [VALUE, VALUE])", "s = DRAW; write(notes[me], s); copy(slots[2 * s:2 * s + 2], notes[me:me + 2])",
+		"s = atomic_add(taken[0], b, ORDER); write(notes[me], s); write(slots[s:s + b + BIT], VALUE)",
 		"s = DRAW; WAIT; write(slots[SLOT], VALUE)", "s = DRAW; v = read(slots[SLOT]); check(v CLAIM SMALL)",
 	}
 	using = []string{

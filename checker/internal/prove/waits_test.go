@@ -60,6 +60,12 @@ var (
 		"choose(2) and atomic_store(WORD, #, RELEASING)", "choose(2) and spin(lambda: atomic_load(WORD, ACQUIRE), GE, 1)",
 		"check(choose(3) + choose(2) CLAIM # + 1)", "read(data[choose(2)])", "seen[0] = choose(2)", "v = atomic_load(WORD); check(v CLAIM choose(2) + # - 1)", "check(seen.get(0, 0) <= atomic_load(WORD))",
 	}
+	raising  = []string{"write(CELL, #); atomic_add(sig[0], # + 1, RELEASE)", "atomic_add(sig[0], #, ORDER)", "atomic_add(sig[0], -1, ORDER)"}
+	lowering = []string{
+		"spin(lambda: atomic_load(sig[0], ACQUIRING), NE, 0); atomic_add(sig[0], -1, ORDER)", "atomic_add(sig[0], -1, ORDER)",
+		"spin(lambda: atomic_load(sig[0], ACQUIRE), NE, 0); read(CELL); atomic_add(sig[0], -1, ORDER)",
+	}
+	counted      = []string{"check(atomic_load(sig[0]) CLAIM # - 1)", "spin(lambda: atomic_load(sig[0], ACQUIRE), NE, 0); read(CELL)"}
 	waitFillings = map[string][]string{
 		"WORD": {"sig[0]", "sig[1]", "sig[0]", "sig[1]", "sig[2]"}, "CELL": {"data[0]", "data[0]", "data[1]", "scratch[0]", "scratch[1]"},
 		"INDEX": {"i", "i", "1 - i", "0"}, "#": {"1", "1", "1", "2", "2", "0", "3"},
@@ -150,6 +156,7 @@ var themes = map[string]theme{
 	"laps":      {castHosts(3), [][]string{laps, stores, laps, slices.Concat(stores, spins), looks}},
 	"arrivals":  {castHosts(2), [][]string{arrivals, arrivals, slices.Concat(stores, spins), looks}},
 	"batches":   {castQueue, [][]string{slices.Concat(looks, spins, []string{"check(atomic_load(sig[1]) CLAIM #)", "named_arrive(1, 2)"})}},
+	"countdown": {castHosts(0), [][]string{raising, lowering, slices.Concat(raising, lowering), counted, counted}},
 	"choices":   {castHosts(1), [][]string{choices, slices.Concat(stores, spins), choices, looks}},
 }
 

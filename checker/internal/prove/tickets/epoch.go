@@ -50,6 +50,7 @@ func (r *replay) findEpochs() {
 		if w.Adds && w.Transfer == nil && !r.grouped[w.AddGroup] && (r.survey != nil || r.run.Counters[w.Cell.Cell]) {
 			if op := r.run.StateAt(w.Time).Op(); record.MayDraw(&op) {
 				r.grouped[w.AddGroup], groups = true, append(groups, w.AddGroup)
+				r.drawSites[r.run.StateAt(w.Time).Site()] = true
 			}
 		}
 	}

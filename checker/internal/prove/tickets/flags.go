@@ -197,6 +197,9 @@ func (r *replay) graphOf(from machine.Thread) (first, last *vertex) {
 			continue
 		}
 		r.eachRun(&thread{}, variant{state: queue[0]}, &v.op, r.valuesThat(&v.op, false), func(next machine.Thread, values []int64) {
+			if recorded, is := r.Peeks[Peek{r.now, queue[0]}]; is {
+				next = recorded
+			}
 			to := vertices[next]
 			if to == nil {
 				to = &vertex{}
@@ -257,4 +260,35 @@ func (r *replay) crossPoll(t *thread, from machine.Thread) {
 		}
 	}
 	r.settle(t, &next)
+}
+
+// Peek is an add of nothing, in the poll before an event, at a line that otherwise draws. It is a load, whose result is no
+// ticket. So the variants go on from it with every value of its cell, and the recorded state as it did in the run.
+type Peek struct {
+	Before record.Time
+	At     machine.Thread
+}
+
+// notePeek is for a load, which may be a peek.
+func (r *replay) notePeek(t *thread) {
+	op := r.state.Op()
+	if op.Modify != ops.Add || op.Unused || !r.drawSites[r.state.Site()] {
+		return
+	}
+	if r.survey != nil {
+		r.survey.plan.Counters[op.Cell] = true
+	} else if r.run.Counters[op.Cell] {
+		t.peeks = append(t.peeks, [2]machine.Thread{r.state, r.state.Next(r.run.ResultOf(r.event))})
+	}
+}
+
+// startPeeks gives a thread variants from the start of its poll, if that has peeks.
+func (r *replay) startPeeks(t *thread, from machine.Thread) {
+	for _, peek := range t.peeks {
+		r.Peeks[Peek{r.now, peek[0]}] = peek[1]
+	}
+	if len(t.peeks) > 0 && len(t.variants) == 0 {
+		t.variants = []variant{{state: from}}
+	}
+	t.peeks = nil
 }

@@ -52,7 +52,7 @@ func (o *order) join(clocks ...*clock.Clock) *clock.Clock { return o.space.Join(
 func (o *order) step(time record.Time, e *record.Event) {
 	own := &o.threads[e.Thread]
 	switch {
-	case e.Kind == record.Load && e.Family == ops.Word:
+	case e.Kind == record.Load && e.Family == ops.Word && o.run.StateAt(time).Op().Modify != ops.Add: // an add of nothing waits for nothing
 		*own = o.join(*own, o.cells[e.Ref])
 	case e.Kind == record.FlagLanding || e.Kind == record.Operation && e.Family == ops.Word:
 		o.write(e, o.run.Writes[e.Ref])

@@ -24,6 +24,8 @@ type thread struct {
 	// pollFrom is its recorded state after its last operation, if it has loaded since.
 	pollFrom   machine.Thread
 	operations int32
+	// peeks has the recorded states before and after each of those loads that is one.
+	peeks [][2]machine.Thread
 	// arrival has the uses of a thread with variants, at a meeting that has yet to give its result.
 	arrival []use
 	// draws lists those that it may still acquire or settle.
@@ -54,6 +56,8 @@ type replay struct {
 	grouped  map[*record.AddGroup]bool
 	draws    map[*record.Write]*draw
 	tooHeavy map[*record.Write]bool
+	// drawSites holds the line of the first draw of each add group.
+	drawSites map[protocol.Frame]bool
 	memory
 	flight flight
 	// universes has every value of each cell that a thread with variants loads.
@@ -68,9 +72,12 @@ type replay struct {
 func newReplay(ctx context.Context, run *record.Run, workers int) *replay {
 	events := run.Events.Last() + 1
 	return &replay{
-		Cover: &Cover{Varied: make([]bool, events), Forks: map[record.Time]*Fork{}, Elections: map[*record.Tail]*Election{}},
-		ctx:   ctx, run: run, budget: mostSteps, workers: workers, threads: make([]thread, len(run.Threads)),
-		grouped: map[*record.AddGroup]bool{}, draws: map[*record.Write]*draw{}, tooHeavy: map[*record.Write]bool{},
+		Cover: &Cover{
+			Varied: make([]bool, events), Peeks: map[Peek]machine.Thread{},
+			Forks: map[record.Time]*Fork{}, Elections: map[*record.Tail]*Election{},
+		},
+		ctx: ctx, run: run, budget: mostSteps, workers: workers, threads: make([]thread, len(run.Threads)),
+		grouped: map[*record.AddGroup]bool{}, draws: map[*record.Write]*draw{}, tooHeavy: map[*record.Write]bool{}, drawSites: map[protocol.Frame]bool{},
 		memory: newMemory(events), universes: map[*record.Cell][]int64{}, elections: newElections(),
 	}
 }
@@ -106,6 +113,7 @@ func (r *replay) replayEvent(e *record.Event) {
 			r.resume(t)
 		}
 		r.checkWait(t)
+		r.notePeek(t)
 	case record.Operation:
 		r.operation(t)
 	case record.SourceRead:
@@ -216,7 +224,8 @@ func (r *replay) operation(t *thread) {
 	if from == (machine.Thread{}) {
 		from, uses = r.state, r.resume(t)
 	}
-	if len(t.variants) > 0 && (t.pollFrom != machine.Thread{} || r.run.Looks(op)) {
+	if r.startPeeks(t, from); len(t.variants) > 0 && (t.pollFrom != machine.Thread{} || r.run.Looks(op)) {
+		r.Varied[r.now] = true
 		r.crossPoll(t, from)
 		uses = r.usesOf(t)
 	}

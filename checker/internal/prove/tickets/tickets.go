@@ -23,6 +23,8 @@ import (
 type Cover struct {
 	// Varied marks, by time, the events at which a thread has variants or gets them. It must be in its recorded state there.
 	Varied []bool
+	// Peeks has the state to which each takes the recorded one, whatever it reads.
+	Peeks map[Peek]machine.Thread
 	// Conflicts lists those that other orders have, in the order of their later accesses.
 	Conflicts []record.Conflict
 	// Epochs lists those that must come after the one before.
