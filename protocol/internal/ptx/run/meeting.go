@@ -118,9 +118,13 @@ func (m *machine) meetOtherCohorts(s *strand, in *lower.Instruction, masks value
 		thread := warp*warpSize + uint16(lowest(mask))
 		named, cohorts = append(named, thread), append(cohorts, int64(m.partition.cohortOf[thread]%warpSize))
 	}
-	if slices.ContainsFunc(m.threads, func(thread uint16) bool { return !slices.Contains(named, thread) }) {
-		m.splitByMasks(s, masks)
-		return
+	// The mask has to be whole cohorts, or the engines would take it for another that has other lanes of the same ones.
+	isLeftOut := func(thread uint16) bool { return !slices.Contains(named, thread) }
+	for i, thread := range named {
+		if slices.Index(cohorts, cohorts[i]) == i && slices.ContainsFunc(m.partition.cohorts[m.partition.cohortOf[thread]], isLeftOut) {
+			m.splitByMasks(s, masks)
+			return
+		}
 	}
 	if !m.together(s) {
 		return

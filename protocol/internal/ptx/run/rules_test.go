@@ -41,6 +41,9 @@ func TestRules(t *testing.T) {
 		"one thread of many in such a loop": {
 			subject: subject{body: "setp.eq.u32 %p1, %g, 77; L: @%p1 bra L;", blocks: 2, threads: 64}, want: protocol.Hang,
 		},
+		"two masks that overlap": {
+			subject: subject{body: "setp.lt.u32 %p1, %t, 8; @%p1 bar.warp.sync 0xffff; @!%p1 bar.warp.sync 0xffffffff;", blocks: 1, threads: 32}, want: protocol.Hang,
+		},
 		"a delay ends": {subject: subject{body: "mov.u32 %r1, %clock; L: mov.u32 %r2, %clock; sub.u32 %r2, %r2, %r1; setp.lt.u32 %p1, %r2, 5000; @%p1 bra L;"}},
 		"local memory differs by thread": {subject: subject{body: `.local .align 8 .b8 own[16]; mov.u64 %a0, own; st.local.v2.u64 [%a0], {0, 0};
 			and.b32 %r0, %t, 3; mad.wide.u32 %a1, %r0, 4, %a0; st.local.u32 [%a1], %t; ld.local.u32 %r1, [%a1]; ld.local.u32 %r2, [%a0+12];
