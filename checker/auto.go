@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -36,11 +37,17 @@ func (r *run) auto(ctx context.Context, s *sampler) (engine.Outcome, Engine) {
 		outcome, by = sampled, Sample
 	case r.options.Hunt > 0:
 		outcome, by = sampled, Sample
-	case by == Search:
+	case by == Search && !stopAtOneLine(outcome, proof):
 		outcome.Reason += " (" + proof.Reason + ")"
 	}
 	outcome.Runs, outcome.GaveUp = sampled.Runs, cmp.Or(sampled.GaveUp, last.GaveUp, proof.GaveUp)
 	return outcome, by
+}
+
+// stopAtOneLine reports whether a proof only failed where a search was stopped too, and so has nothing to add.
+func stopAtOneLine(search, proof engine.Outcome) bool {
+	place, _, _ := strings.Cut(proof.Reason, "no proof: ")
+	return place != "" && strings.HasPrefix(search.Reason, place)
 }
 
 // beside runs an engine while the sampler takes turns, and returns the outcome of the one that comes first.

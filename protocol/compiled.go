@@ -51,7 +51,7 @@ const (
 	InCall     Role = "in call"     // it is made by a function that the kernel only declares
 	EntersCall Role = "enters call" // a warp or a block meets, before one thread makes its call (X11)
 	LeavesCall Role = "leaves call" // they meet again
-	Relays     Role = "relays"      // the barrier at which a block waits for what one of its threads polls
+	Relays     Role = "relays"      // the barrier or the vote at which threads wait for what others of them poll
 	Mismatched Role = "mismatched"  // the threads have met others that are at another barrier or instruction, and never go on
 	Endless    Role = "endless"     // they are in a loop of local instructions that cannot end (X1)
 )

@@ -98,6 +98,8 @@ func (s Span) Name() string {
 	array := s.Copy.Array
 	start, end, whole := s.Elements()
 	switch {
+	case !whole && s.Len == array.Size:
+		return array.Name
 	case !whole && end-start == 1:
 		return fmt.Sprintf("%s[byte %d]", array.Name, start)
 	case !whole:

@@ -28,16 +28,21 @@ func TestGolden(t *testing.T) {
 					fmt.Fprintf(&got, "== %s\n%s\n", c.Name, build(t, compile(t, name+".star", c.Name, nil), c.Expect[0], 1))
 				}
 			}
-			golden := filepath.Join("testdata", name+".golden")
-			if *update {
-				if err := os.WriteFile(golden, []byte(got.String()), 0o666); err != nil {
-					t.Fatal(err)
-				}
-			}
-			if got.String() != string(must(os.ReadFile(golden))) {
-				t.Errorf("%s differs; run go test -update and read the diff. The text is now:\n%s", golden, &got)
-			}
+			compareWithGolden(t, name, got.String())
 		})
+	}
+}
+
+func compareWithGolden(t *testing.T, name, got string) {
+	t.Helper()
+	golden := filepath.Join("testdata", name+".golden")
+	if *update {
+		if err := os.WriteFile(golden, []byte(got), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got != string(must(os.ReadFile(golden))) {
+		t.Errorf("%s differs; run go test -update and read the diff. The text is now:\n%s", golden, got)
 	}
 }
 

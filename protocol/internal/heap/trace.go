@@ -52,19 +52,19 @@ func (t thread) inOwnTerms(step protocol.Op, kind ops.Kind) protocol.Op {
 func (l *Layout) spell(r *Region, cells []int64, width int64) (elements []string) {
 	var all content
 	all.add(cells, width, l.wide)
-	as, typed := r.Type, !r.Untyped && int64(len(all.data))%r.Type.Size() == 0
-	if !typed {
+	as := r.Type
+	if r.Untyped || int64(len(all.data))%as.Size() != 0 {
 		as = Unsigned(min(width, 8))
 	}
 	for _, element := range all.cells(as.Size(), nil) {
-		elements = append(elements, l.heap.spell(as.Wrap(element), as, typed))
+		elements = append(elements, l.heap.spell(as.Wrap(element), as))
 	}
 	return elements
 }
 
-// spell prints an element. Where its type is not known, a large number is likelier to be bits than a count.
-func (h *Heap) spell(element int64, as Type, typed bool) string {
-	const largestCount = 1 << 20
+// spell prints an element. A large unsigned number is likelier to be bits or packed fields than a count.
+func (h *Heap) spell(element int64, as Type) string {
+	const largestCount = 1 << 24
 	switch pointee := h.pointee(uint64(element)); {
 	case element == protocol.Opaque:
 		return "opaque"
@@ -74,7 +74,7 @@ func (h *Heap) spell(element int64, as Type, typed bool) string {
 		return pointee
 	case as == Ptr && element == 0:
 		return "null"
-	case as == Ptr || !typed && uint64(element) > largestCount:
+	case as == Ptr || !as.IsSigned() && uint64(element) > largestCount:
 		return fmt.Sprintf("%#x", uint64(element))
 	case as.IsSigned():
 		return strconv.FormatInt(element, 10)

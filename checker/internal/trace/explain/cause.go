@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/trace/blame"
 	"github.com/fencepost/fencepost/counterexamples"
 	"github.com/fencepost/fencepost/internal/ops"
@@ -153,8 +152,10 @@ func (t *teller) remedy(f blame.Fault) string {
 		return d.initFence + " before it"
 	case op.Kind == ops.Fence:
 		return d.onContext("quiet", op) + " in its place"
+	case f.Needs.First == blame.Quiet && d.compiled:
+		return d.onContext("quiet", op) + " before it"
 	case f.Needs.First == blame.Quiet:
-		return "a " + d.onContext("quiet", &machine.Op{}) + " before it"
+		return "a quiet() before it"
 	case op.Family == ops.ClusterBarrier:
 		return d.releasingArrival
 	case d.compiled:

@@ -139,7 +139,7 @@ func (t *teller) groupWaits(issue int, phase model.Phase, among []bool) groupWai
 		case commits == 0:
 			waits.why = "the copy is in no group yet. That takes " + commit + " before the wait"
 		case commits <= op.Value && d.compiled:
-			waits.why = fmt.Sprintf("it lets the last %s stay pending, and the copy is in one of them. That takes %s %d, or more commits before it",
+			waits.why = fmt.Sprintf("it lets %s stay pending, the copy's among them. That takes %s %d, or more commits before it",
 				count(int(op.Value), "group"), nameOf(e.Node), commits-1)
 		case commits <= op.Value:
 			waits.why = fmt.Sprintf("with pending = %d the copy's group may stay pending. That takes pending = %d, or more commits before it", op.Value, commits-1)

@@ -166,6 +166,8 @@ func (t *teller) strongerInstruction(f blame.Fault) string {
 		return list(arguments)
 	case d.triton && node.Op.Cell != nil:
 		return fmt.Sprintf("an atomic with sem=%q and scope=%s in its place", strings.ToLower(needs.Order.String()), d.scope(needs.Scope))
+	case node.Op.Updates() && !node.Op.Multicast && needs.Order == protocol.Relaxed && needs.Scope == protocol.Sys:
+		cure += ", as atomicAdd_system and its kin give"
 	case node.Op.Cell == nil || f.Needs.Scope != f.Was.Scope:
 	case needs.Order == protocol.Release:
 		cure += ", or " + d.fence(needs.Order, needs.Scope) + " before it"
@@ -187,10 +189,8 @@ func (t *teller) amongKernels() bool {
 
 // isTritonAtomic reports whether a step is one of tl.atomic_cas and its kin. Triton makes a load of an addition of 0.
 func isTritonAtomic(node *machine.Node) bool {
-	stack := node.Thread.Stack()
 	name := nameOf(node)
-	return node.Op.Cell != nil && len(stack) > 0 && !strings.Contains(name, ".volatile") && !strings.HasPrefix(name, "multimem") &&
-		(strings.HasPrefix(name, "atom") || strings.HasPrefix(name, "ld"))
+	return node.Op.Cell != nil && !strings.Contains(name, ".volatile") && (strings.HasPrefix(name, "atom") || strings.HasPrefix(name, "ld"))
 }
 
 // respelled returns the name of an instruction with another order and scope.

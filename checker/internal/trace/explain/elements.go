@@ -187,11 +187,15 @@ func joinSpans(spans []machine.Span, name func(machine.Span) string) string {
 		for count < len(joined) && joined[count].Copy.Array.Name == joined[0].Copy.Array.Name {
 			count++
 		}
-		if count > mostNamed {
+		switch first, last := joined[0], joined[count-1]; {
+		case count == 1:
+			names = append(names, name(first))
+		case count > mostNamed || first.Start == last.Start && first.Len == last.Len:
 			names = append(names, nameHull(joined[:count], name))
-		}
-		for i := 0; i < count && count <= mostNamed; i++ {
-			names = append(names, name(joined[i]))
+		case compareCopies(first, last) == 0:
+			names = append(names, first.Name(), name(last))
+		default:
+			names = append(names, first.String(), last.String())
 		}
 		joined = joined[count:]
 	}

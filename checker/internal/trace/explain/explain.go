@@ -89,6 +89,8 @@ type teller struct {
 	spots       *spots
 	// rowOf gives each event the first of its row, or -1.
 	rowOf []int32
+	// lastMeetings has the last that each thread has come to, once it is needed.
+	lastMeetings map[model.Actor]*machine.Node
 	// racers gives the thread to name, of the cohort that makes or issues an access of a race.
 	racers map[int]int
 	// barUses holds the uses of each mbarrier, in order.

@@ -27,7 +27,7 @@ var misuseRules = map[string]string{
 	"N1":  "a multimem call takes only the orders that the hardware gives it",
 	"N2":  "only the multimem calls take a multicast address, whose team holds the caller and stays within its node",
 	"W2":  "a warp call's lanes must lie in the warp, and hold the caller and any lane that it reads",
-	"X9":  "a launch must be one that CUDA accepts, and a kernel's accesses must be aligned and within its memory",
+	"X9":  "a launch must fit its kernel, and be one that CUDA accepts",
 	"X11": "a call of NVSHMEM must meet its contract",
 }
 
@@ -35,7 +35,9 @@ var misuseRules = map[string]string{
 func (t *teller) explainFailure() {
 	last := t.last()
 	e := &t.Events[last]
-	if t.Violation.Verdict == protocol.Assertion {
+	if t.Violation.Verdict == protocol.Assertion && t.hasInstruction(last) {
+		t.note(t.at(last), "%s ends its kernel with an error%s.", t.who(last), t.cite(last))
+	} else if t.Violation.Verdict == protocol.Assertion {
 		t.note(t.at(last), "%s fails a check%s.", t.who(last), t.cite(last))
 	} else {
 		t.trace.Rule = cmp.Or(t.trace.Rule, t.citedRule())
@@ -66,6 +68,8 @@ func (t *teller) citedRule() string {
 		return rule
 	case t.spots.of(t.Events[t.last()].Node).Role == protocol.InCall:
 		return "X11"
+	case strings.HasPrefix(message, "launch: ") && slices.ContainsFunc(t.State.Program().Protocol.Arrays, func(a *protocol.Array) bool { return a.HoldsOpaque }):
+		return "X9" // only a harness has such arrays
 	}
 	return "M4"
 }
@@ -78,6 +82,8 @@ var compiledRules = map[string]string{
 	"M4": "an instruction's operands must meet its contract",
 	"A5": "a phase must get no more arrivals and bytes than it expects, and must be waited for before the next gets an arrival",
 	"N2": "only multimem instructions take a multicast address, whose team holds the caller and stays within its node",
+	"M3": "NVSHMEM's calls take the caller's own address, and only ranks of one node map each other's memory",
+	"X9": "an instruction's operands must be valid, and its accesses aligned and in bounds",
 	"W2": "a thread must be in the mask that it gives",
 }
 

@@ -50,6 +50,9 @@ func (t *teller) explainHang() {
 		if c.atMbarrier() {
 			step.Mbarrier = t.mbarrier(t.State, c.node.Op.Bar)
 		}
+		if c.reread != nil {
+			step.Reads = t.cells(t.State.Contents(c.reread.Op.Read), false)
+		}
 		for _, poll := range c.polls {
 			step.Reads = append(step.Reads, t.cells([]model.Stretch{t.newest(poll.Op.Cell)}, false)...)
 		}
@@ -70,7 +73,7 @@ func (t *teller) explainHang() {
 		if c.blocks != nil {
 			clause = capital(clause)
 		}
-		t.note(place{t.locate(c.node), firstStuck + i}, "%s.", clause)
+		t.note(place{t.locate(c.chief()), firstStuck + i}, "%s.", clause)
 		t.explainWait(g, c.waiter)
 		if len(c.others) > 0 {
 			t.detail(nowhere, "Stuck at the same line: %s.", t.listAgents(c.others))
@@ -130,8 +133,9 @@ func (t *teller) gather(waiters, cycle []*waiter) []*crowd {
 	})
 	explainAll := len(waiters) <= fewWaiters
 	for _, w := range waiters {
-		at := line{w.node.Site(), w.node.Op.Kind, t.spots.of(w.node).number}
-		if c := bySpot[at]; c != nil && !explainAll && (len(cycle) > fewWaiters || !slices.Contains(cycle, w)) {
+		at := line{w.chief().Site(), w.chief().Op.Kind, t.spots.of(w.chief()).number}
+		onlyFollows := at.spot != 0 && w.node.Op.Family == ops.Meeting && w.next != nil
+		if c := bySpot[at]; c != nil && (!explainAll || onlyFollows) && (len(cycle) > fewWaiters || !slices.Contains(cycle, w)) {
 			c.others = append(append(c.others, w.agent), w.alike...)
 			continue
 		}
@@ -240,6 +244,10 @@ func (t *teller) predicament(w *waiter) string {
 		return fmt.Sprintf("%s waits in %s", who, Operation(t.standsAt(w)))
 	case t.spots.of(w.node).Role == protocol.EntersCall:
 		return fmt.Sprintf("%s waits to %s", who, Operation(w.node))
+	case w.busy && w.polls != nil:
+		return fmt.Sprintf("%s goes round a loop that polls %s", who, listPolls(w))
+	case w.reread != nil:
+		return fmt.Sprintf("%s spins on %s", who, seenFrom(w.reread, w.reread.Op.Read))
 	case w.busy:
 		return who + " goes round a loop that gets nowhere"
 	case w.atMbarrier():
@@ -250,13 +258,17 @@ func (t *teller) predicament(w *waiter) string {
 	case len(w.polls) == 1 && op.Waits:
 		return fmt.Sprintf("%s waits for %s %s", who, op.Cell.Span().Name(), condition(op))
 	case w.polls != nil:
-		var cells []string
-		for _, poll := range distinctPolls(w) {
-			cells = append(cells, pollName(poll))
-		}
-		return fmt.Sprintf("%s spins on %s", who, list(cells))
+		return fmt.Sprintf("%s spins on %s", who, listPolls(w))
 	}
 	return fmt.Sprintf("%s waits in %s", who, Operation(w.node))
+}
+
+func listPolls(w *waiter) string {
+	var cells []string
+	for _, poll := range distinctPolls(w) {
+		cells = append(cells, pollName(poll))
+	}
+	return list(cells)
 }
 
 func distinctPolls(w *waiter) []*machine.Node {
@@ -333,7 +345,7 @@ func (t *teller) explainPolls(w *waiter) {
 		t.detail(where, "The value of %s is %s, %s.", poll.Op.Cell, valueIn(poll.Op.Cell, newest.Value), t.provenance(newest.Writer))
 		if gone := t.goneBy(w, poll); gone >= 0 {
 			t.detail(place{step: int(t.numbers[gone])}, "The value that it waits for was there, %s, but has gone by.", t.provenance(gone))
-		} else if lost := t.overwritten(w, poll); lost >= 0 {
+		} else if lost := t.overwritten(w, poll); lost >= 0 && !w.busy {
 			t.detail(t.at(lost), "That overwrote %s, %s, which %s never read.",
 				valueIn(poll.Op.Cell, t.Events[newest.Writer].Value), t.provenance(lost), t.waiterName(w))
 		}
@@ -342,6 +354,7 @@ func (t *teller) explainPolls(w *waiter) {
 		t.detail(place{at: t.locate(w.rescue)}, "%s would write it%s, but is stuck too.", w.rescuer, t.line(w.rescue))
 	} else {
 		t.detail(nowhere, "No other thread was found that would go on to end the wait.")
+		t.noteReturnedBlocks(w)
 	}
 }
 

@@ -115,7 +115,10 @@ func (t *teller) isPlumbing(event int) bool {
 }
 
 // ownWords has the words of the model's messages that a compiled kernel has others for.
-var ownWords = strings.NewReplacer("its mbarrier_init", "its "+cuda.mbarrierInit, "a cluster_sync", "a "+cuda.clusterSync, "more cells than", "more bytes than")
+var ownWords = strings.NewReplacer(
+	"its mbarrier_init", "its "+cuda.mbarrierInit, "a cluster_sync", "a "+cuda.clusterSync,
+	"more cells than", "more bytes than", "use signal_wait_until", "use nvshmem_signal_wait_until",
+)
 
 // Message returns what a trace says of a run's violation. A hang's goes on to say who waits.
 func Message(run *minimize.Run) string {
@@ -125,6 +128,9 @@ func Message(run *minimize.Run) string {
 	}
 	node := run.Events[len(run.Events)-1].Node
 	name := node.Thread.Instruction().Name
+	if rest, found := strings.CutPrefix(message, node.Op.Kind.String()+" watches "); found && name != "" {
+		return name + " watches " + ownWords.Replace(rest)
+	}
 	if kind, rest, found := strings.Cut(message, ": "); found && name != "" && node.Op.Failure == nil && strings.HasPrefix(node.Op.Kind.String(), kind) {
 		return name + ": " + ownWords.Replace(rest)
 	}

@@ -1,8 +1,11 @@
 package explain
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/model"
@@ -25,7 +28,7 @@ func (t *teller) joinCohorts(waiters []*waiter) map[*waiter]*waiter {
 			continue
 		}
 		if firsts[w] = w; t.names.IsCohort(w.agent) && t.spots.of(w.node).number != 0 {
-			key := wait{blockOf(w.agent), t.spots.of(w.node).number, Operation(t.standsAt(w))}
+			key := wait{blockOf(w.agent), t.spots.of(w.node).number, Operation(t.standsAt(w)) + Operation(w.chief()) + listPolls(w)}
 			if groups[key] == nil {
 				groups[key] = w
 			}
@@ -49,15 +52,18 @@ func (t *teller) waiterName(w *waiter) string {
 // standsAt returns the node that a waiter is stuck at. Threads that have found themselves in the wrong meeting are past
 // that to the model, and still in it to the user.
 func (t *teller) standsAt(w *waiter) *machine.Node {
-	for event := w.lastEvent; event >= 0 && t.spots.of(w.node).Role == protocol.Mismatched; event = int(t.Causes(event)[0]) {
-		if e := &t.Events[event]; e.Actor == w.actor && e.Node.Op.Family == ops.Meeting {
-			return e.Node
-		}
-		if len(t.Causes(event)) == 0 {
-			break
+	if t.spots.of(w.node).Role != protocol.Mismatched {
+		return w.node
+	}
+	if t.lastMeetings == nil {
+		t.lastMeetings = map[model.Actor]*machine.Node{}
+		for i := range t.Events {
+			if e := &t.Events[i]; e.Actor.Kind == model.ThreadAgent && e.Node.Op.Family == ops.Meeting {
+				t.lastMeetings[e.Actor] = e.Node
+			}
 		}
 	}
-	return w.node
+	return cmp.Or(t.lastMeetings[w.actor], w.node)
 }
 
 // explainKernelWait reports whether a waiter is a compiled kernel's, in a wait that the model has other terms for.
@@ -70,14 +76,19 @@ func (t *teller) explainKernelWait(g *waitGraph, w *waiter, needed []model.Agent
 			"If it is meant to poll, the compiler has moved the load out: make that volatile or atomic.")
 	case in.Role == protocol.Mismatched:
 		t.explainMismatch(g, w)
-	case op.Family != ops.Meeting || op.Among == ops.Team:
+	case w.polls == nil && w.reread != nil:
+		held := t.State.Contents(w.reread.Op.Read)
+		t.detail(nowhere, "The value of %s is %s, %s.", w.reread.Op.Read, values(held), t.provenance(held[0].Writer))
+		t.detail(nowhere, "No kernel gets as far as a volatile or atomic write to it.")
+	case w.busy && w.polls == nil && t.explainCompanions(g, w):
+	case w.busy || op.Family != ops.Meeting || op.Among == ops.Team:
 		return false
 	case in.Count > 0:
 		t.explainCountedBarrier(w, needed)
 	case needed == nil:
 		t.detail(nowhere, "The other threads that it needs have returned.")
-	case in.Role == protocol.Relays:
-		t.detail(nowhere, "The whole block goes round this loop together, and waits here for what %s polls.", t.listAgents(needed))
+	case in.Role == protocol.Relays && !slices.ContainsFunc(w.needs, func(a model.Actor) bool { return !g.byActor[a].isPolling() }):
+		t.detail(nowhere, "The threads go round this loop together, and these wait here for what %s polls.", t.listAgents(needed))
 	case in.Role == protocol.LeavesCall:
 		t.detail(nowhere, "The call returns only once %s, which makes it for them all, is done (X11).", t.listAgents(needed))
 	case in.Role == protocol.EntersCall:
@@ -91,6 +102,50 @@ func (t *teller) explainKernelWait(g *waitGraph, w *waiter, needed []model.Agent
 		t.detail(nowhere, "The barrier waits for every thread of the block that has not returned, and %s never comes to it (K3).", t.listAgents(needed))
 	}
 	return true
+}
+
+// explainCompanions reports whether a waiter goes round a loop only because others of its block do, which poll.
+func (t *teller) explainCompanions(g *waitGraph, w *waiter) bool {
+	var pollers []model.Agent
+	for _, other := range g.waiters {
+		if other.busy && other.isPolling() && blockOf(other.agent) == blockOf(w.agent) {
+			pollers = append(pollers, other.agent)
+		}
+	}
+	if pollers != nil {
+		t.detail(nowhere, "It polls nothing itself, but %s does.", t.listAgents(pollers))
+	}
+	return pollers != nil
+}
+
+// noteReturnedBlocks is for a wait on a count that a kernel's blocks add to, as in grid.sync(). It names those that have
+// returned without having added to it as often as the waiter's has.
+func (t *teller) noteReturnedBlocks(w *waiter) {
+	if !t.names.IsCohort(w.agent) {
+		return
+	}
+	updates := map[int32]int{}
+	for i := range t.Events {
+		if e := &t.Events[i]; e.Cell == w.polls[0].Op.Cell && e.Writes && e.Node.Op.Modify == ops.Add && kernelOf(e.Agent) == kernelOf(w.agent) {
+			updates[e.Agent.Block]++
+		}
+	}
+	live := map[int32]bool{}
+	for _, a := range t.State.Actors(nil) {
+		if agent := t.State.Agent(a); kernelOf(agent) == kernelOf(w.agent) {
+			live[agent.Block] = true
+		}
+	}
+	var returned []int32
+	for block := range int32(w.node.Place().Blocks) {
+		if !live[block] && updates[block] < updates[w.agent.Block] {
+			returned = append(returned, block)
+		}
+	}
+	if returned != nil {
+		t.detail(nowhere, "%s %s of its kernel returned, having added to it less often than its own block has.",
+			english.PluralWord(len(returned), "Block", ""), listNumbers(returned))
+	}
 }
 
 // noteOtherMeeting names lanes that a waiter needs, and that are at another meeting of their warp.
@@ -135,7 +190,7 @@ func (t *teller) explainCountedBarrier(w *waiter, needed []model.Agent) {
 	t.detail(nowhere, "Barrier %d waits for %d threads, and has had %d: %s (K5).",
 		own.Barrier, own.Count, t.countThreads(pending[own.Barrier]), t.listAgents(t.threads(pending[own.Barrier])))
 	for _, barrier := range slices.Sorted(maps.Keys(pending)) {
-		if arrivals := pending[barrier]; barrier != own.Barrier {
+		if arrivals := pending[barrier]; barrier != own.Barrier && !t.Events[arrivals[len(arrivals)-1]].Node.Op.Waits {
 			last := arrivals[len(arrivals)-1]
 			t.detail(t.at(last), "%s has come to barrier %d, by %s.", t.listAgents(t.threads(arrivals)), barrier, t.the(last))
 		}

@@ -249,7 +249,8 @@ func contribution(value int64) string {
 func launchText(l *machine.Launch) string {
 	text, threads := "launch ", l.Threads
 	if kernel := l.Kernel(); kernel != nil {
-		text, threads = text+shorten(kernel.Name, longestKernelName)+": ", len(slices.Concat(kernel.Cohorts...))
+		name, _, _ := strings.Cut(kernel.Name, "<") // its template's arguments are long, and a fix may change them
+		text, threads = text+shorten(name, longestKernelName)+": ", len(slices.Concat(kernel.Cohorts...))
 	}
 	if l.Blocks > 1 {
 		text += fmt.Sprintf("%d blocks of ", l.Blocks)

@@ -129,7 +129,7 @@ func (t *teller) explainLastWait(access, other int) {
 		t.detail(nowhere, "%s pays %s, which %s has not waited for (C2).", capital(t.the(other)), bar.Span().Name(), t.who(access))
 	}
 	// A wait that the other step comes after was not meant to wait for it.
-	if found && !t.Past(other)[wait.event] {
+	if found && !t.Past(t.Issue(other))[wait.event] {
 		t.explainPass(wait, other)
 	}
 }

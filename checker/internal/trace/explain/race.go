@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,8 +29,10 @@ func (t *teller) explainRace() {
 		t.note(nowhere, "Order the write before the load, or the load before the write.")
 	case t.Events[second].Node.Op.Invariant:
 		t.note(nowhere, "%s goes through the read-only cache, so it is sure to see only what its thread knew when the kernel began (X5).", capital(t.the(second)))
+		t.adviseOnReadOnly(second)
 	case t.Events[first].Node.Op.Invariant:
 		t.note(nowhere, "%s goes through the read-only cache, so nothing may write there until its kernel has ended (X5).", capital(t.the(first)))
+		t.adviseOnReadOnly(first)
 	case v.Rule == "T10":
 		t.explainTornAtomics(first, second)
 	case t.blamesRaceItself() && t.blame.Faults[0].Needs.First != blame.Quiet: // the missing link has been named
@@ -52,6 +55,12 @@ func (t *teller) explainRace() {
 		t.explainUnconnected(first, second)
 	}
 	t.noteProxyToo(first, second)
+}
+
+func (t *teller) adviseOnReadOnly(read int) {
+	if d := t.dialect(read); d.compiled && !d.triton {
+		t.detail(nowhere, "The compiler uses that cache for __ldg, and for a pointer that is const and __restrict__. Use an ordinary load.")
+	}
 }
 
 func (t *teller) noteAccesses() {
@@ -99,10 +108,17 @@ func (t *teller) noteAccess(event int, writes bool, span machine.Span) {
 	}
 }
 
+var strongName = regexp.MustCompile(`\.(volatile|relaxed|acquire|release)\b`)
+
 // explainScopes says why two accesses to flags are not atomic with each other. It reports whether one is plain, so
 // that ordering them is the likely cure.
 func (t *teller) explainScopes(first, second int) (plain bool) {
 	for _, event := range []int{first, second} {
+		if node := t.Events[event].Node; node.Op.Plain && t.hasInstruction(event) && strongName.MatchString(nameOf(node)) {
+			t.note(nowhere, "%s overlaps only in part with other accesses there, so it is not atomic with them, and must be ordered (X4).",
+				capital(t.the(event)))
+			return true
+		}
 		if t.Events[event].Node.Op.Plain && t.hasInstruction(event) {
 			t.note(nowhere, "%s is neither volatile nor atomic, as other accesses to that word are, so it must be ordered with every write (F11).",
 				capital(t.the(event)))
@@ -228,10 +244,14 @@ func (t *teller) whyUnordered(issue, later, access int) string {
 	case first.Agent.Device != second.Agent.Device:
 		return "one is the host's and one a kernel's, and " + anyFence + " orders only those of its own side (T4)."
 	}
-	if t.thread(issue) != t.thread(later) {
-		return fmt.Sprintf("the second can land first. That takes a %s or a %s between them, by a thread that knows of the first (T4).", fence, quiet)
+	either := fmt.Sprintf("a %s or a %s", fence, quiet)
+	if d.compiled {
+		either = fmt.Sprintf("a call of %s or %s", fence, quiet)
 	}
-	return fmt.Sprintf("the second can land first. A %s or a %s between them would order them (T3, T4).", fence, quiet)
+	if t.thread(issue) != t.thread(later) {
+		return fmt.Sprintf("the second can land first. That takes %s between them, by a thread that knows of the first (T4).", either)
+	}
+	return fmt.Sprintf("the second can land first. %s between them would order them (T3, T4).", capital(either))
 }
 
 // explainNearMisses points at what looks as if it should have completed a transfer.
@@ -272,20 +292,19 @@ func (t *teller) whyNotCovered(issue int, quiet *minimize.Event) string {
 func (t *teller) explainUnconnected(first, second int) {
 	t.note(nowhere, "%s are not ordered: neither waits for anything that follows the other.",
 		t.both(first, second))
-	switch a, b, d := t.thread(first), t.thread(second), t.dialect(second); {
-	case t.explainLastWaits(first, second) || a == b:
-	case d.compiled && !d.triton && blockOf(a) == blockOf(b) && t.inOneWarp(first, second):
-		t.detail(nowhere, "The lanes of a warp do not run in lockstep (X7). That takes %s or %s between them.", d.warpSync, d.blockSync)
-	case d.compiled && blockOf(a) == blockOf(b):
-		t.detail(nowhere, "That takes %s between them.", d.blockSync)
-	case t.Violation.Span.In() != nil:
+	switch a, b := t.thread(first), t.thread(second); {
+	case t.explainLastWaits(first, second):
+	case t.explainMissingBarrier(first, second):
+		return
+	case t.Violation.Span.In() != nil && a != b:
 		t.detail(nowhere, "That takes %s between them, or an mbarrier.", t.barrierBetween(a, b))
 	}
 	for _, access := range []int{first, second} {
 		t.explainEarlyStart(access)
 		issue := t.Issue(access)
 		for i := issue - 1; i >= 0; i-- {
-			if e := &t.Events[i]; e.Actor == t.Events[issue].Actor && e.Cell != nil && e.Node.Op.Reads && !e.Node.Op.Silent() && !inVerbs(e.Node) {
+			if e := &t.Events[i]; e.Actor == t.Events[issue].Actor && e.Cell != nil && e.Node.Op.Reads && !e.Node.Op.Silent() && !inVerbs(e.Node) &&
+				!(e.Node.Op.Unused && t.hasInstruction(i)) {
 				what := "flags"
 				if t.hasInstruction(i) {
 					what = "a flag"

@@ -25,6 +25,9 @@ func (t *teller) noteValuesRead() {
 		if e.Actor != actor || e.Postpones || t.numbers[i] == 0 || len(reads) >= mostReads && (hasStale || !e.Stale) {
 			continue
 		}
+		if reads != nil && t.addsNothing(i, reads[len(reads)-1]) {
+			continue
+		}
 		if op := &e.Node.Op; op.Family == ops.Choice || op.Write.Len == 0 && op.Family != ops.Async && len(t.cells(t.readBy(i, thread), false)) > 0 {
 			reads, hasStale = append(reads, i), hasStale || e.Stale
 		}
@@ -36,7 +39,7 @@ func (t *teller) noteValuesRead() {
 			continue
 		}
 		read := t.readBy(i, thread)
-		parts := byWriter(read)
+		parts := t.byWriter(i, read)
 		for n, part := range parts[:min(len(parts), mostWriters)] {
 			where, add := t.at(i), t.note
 			if n > 0 {
@@ -48,27 +51,52 @@ func (t *teller) noteValuesRead() {
 		if len(parts) > mostWriters {
 			t.detail(nowhere, "The whole range held %s.", values(read))
 		}
+		if expected, compares := t.expected(i); compares {
+			t.detail(nowhere, "Each element should be %s.", values([]model.Stretch{{Span: e.Node.Op.Read, Value: expected}}))
+		}
 		if e.Stale {
 			t.detail(nowhere, "The %s had a newer write by then, but nothing obliged the thread to see it (F1).", partName(read[0].Span))
 		}
 	}
 }
 
-// byWriter divides what was read into the parts to tell. In a tensor those are what one step wrote, and if they are many,
-// those that have an odd value come first.
-func byWriter(read []model.Stretch) (parts [][]model.Stretch) {
+// addsNothing reports whether a read is not worth listing before a later one: a kernel's that is the same, or one of a
+// tensor by a check that has passed.
+func (t *teller) addsNothing(read, later int) bool {
+	e, other := &t.Events[read], &t.Events[later]
+	if t.hasInstruction(read) {
+		return e.Cell != nil && e.Cell == other.Cell && e.Source == other.Source
+	}
+	_, compares := t.expected(later)
+	return compares && isTensor(e.Node.Op.Read)
+}
+
+// expected returns the value that each cell was to hold, if a read of a tensor follows from a failed holds.
+func (t *teller) expected(read int) (value int64, found bool) {
+	if read == 0 || t.Events[read-1].Node == nil || t.Events[read-1].Node.Op.Kind != ops.Holds || t.rowOf[read-1] >= 0 {
+		return 0, false
+	}
+	return t.Events[read-1].Node.Op.Fill, true
+}
+
+// byWriter divides what an event read into the parts to tell. In a tensor those are what one step wrote. Where a check
+// expects one value they are only the parts with another, and otherwise, if they are many, those with a rare one come first.
+func (t *teller) byWriter(event int, read []model.Stretch) (parts [][]model.Stretch) {
 	cells, usual := map[int64]int64{}, int64(0)
-	for _, s := range read {
-		if n := len(parts) - 1; n >= 0 && isTensor(s.Span) && parts[n][0].Writer == s.Writer {
+	expected, compares := t.expected(event)
+	for i, s := range read {
+		switch n := len(parts) - 1; {
+		case compares && s.Value == expected:
+		case n >= 0 && isTensor(s.Span) && parts[n][len(parts[n])-1] == read[i-1] && read[i-1].Writer == s.Writer:
 			parts[n] = append(parts[n], s)
-		} else {
+		default:
 			parts = append(parts, []model.Stretch{s})
 		}
 		if cells[s.Value] += s.Span.Len; cells[s.Value] > cells[usual] {
 			usual = s.Value
 		}
 	}
-	if len(parts) <= mostWriters || !isTensor(read[0].Span) {
+	if compares || len(parts) <= mostWriters || !isTensor(read[0].Span) {
 		return parts
 	}
 	var odd, others [][]model.Stretch
@@ -91,7 +119,7 @@ func (t *teller) oddWriters() (writers []int) {
 	if node := t.Events[read].Node; node == nil || !isTensor(node.Op.Read) {
 		return nil
 	}
-	parts := byWriter(t.State.Contents(t.Events[read].Node.Op.Read))
+	parts := t.byWriter(read, t.State.Contents(t.Events[read].Node.Op.Read))
 	for _, part := range parts[:min(len(parts), mostWriters)] {
 		writers = append(writers, part[0].Writer)
 	}

@@ -9,8 +9,12 @@ import (
 
 // This file says which values and writes could end a wait.
 
-// ends reports whether a value would take a waiter from one of its polls to somewhere new.
+// ends reports whether a value would take a waiter from one of its polls to somewhere new. Of one that is busy
+// that is not known.
 func (w *waiter) ends(poll *machine.Node, value int64) bool {
+	if w.busy {
+		return false
+	}
 	if poll.Op.Waits {
 		return poll.Op.Satisfied(value)
 	}
@@ -21,6 +25,10 @@ func (w *waiter) ends(poll *machine.Node, value int64) bool {
 // mayFree reports whether a write, perhaps with others like it, could end a poll of its cell.
 func (g *waitGraph) mayFree(w *waiter, poll *machine.Node, write *machine.Op) bool {
 	cell := poll.Op.Cell
+	if w.busy { // which values it waits for is not known
+		next, _ := write.Apply(g.State.Value(cell, 0))
+		return write.Cell != cell || next != g.State.Value(cell, 0)
+	}
 	if write.Cell != cell { // a put, whose values are not known before it reads them
 		at := slices.Index(write.Cells, cell)
 		if write.Values != nil {

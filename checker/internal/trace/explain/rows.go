@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -16,7 +17,8 @@ import (
 // in the run, which has been put in lockstep for that.
 
 // mostRows bounds the steps of a trace with compiled kernels. It leaves a terminal room to say where some are left out.
-const mostRows = 56
+// Of a run that has more, the rowsOfLongRun nearest to the violation are shown.
+const mostRows, rowsOfLongRun = 56, 40
 
 // spot is an instruction with all that it is inlined in. The copies that an unrolled loop has of one are the same spot.
 type spot struct {
@@ -162,11 +164,22 @@ func (t *teller) joins(r *row, event int) bool {
 	case b.StartsAgent():
 		return a.Bar == b.Bar && a.QP == b.QP && (!r.actors[e.Actor] || b.IsCopy())
 	case b.Family == ops.Access || b.Family == ops.Word:
-		return a.Silent() == b.Silent() && (!b.Kind.Row().Takes(ops.Comparison) || condition(a) == condition(b))
+		return tensorOf(a) == tensorOf(b) && a.Silent() == b.Silent() && (!b.Kind.Row().Takes(ops.Comparison) || condition(a) == condition(b))
 	case b.Act == ops.Initializes:
 		return a.Value == b.Value
 	}
 	return !r.actors[e.Actor] && Operation(e.Node) == Operation(first.Node)
+}
+
+func tensorOf(op *machine.Op) string {
+	span := cmp.Or(op.Write, op.Read)
+	if op.Cell != nil {
+		span = op.Cell.Span()
+	}
+	if span.Copy == nil {
+		return ""
+	}
+	return span.Copy.Array.Name
 }
 
 func (t *teller) isViolation(event int) bool {

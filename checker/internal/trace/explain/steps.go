@@ -42,7 +42,7 @@ func picksRank(op *machine.Op) bool { return op.Multicast && op.Family == ops.Ch
 // chooseAround picks the events to show, given those that the explanation is about. It ignores a negative one.
 func (t *teller) chooseAround(key ...int) []bool {
 	if t.trace.Compiled && t.countRows() > mostRows {
-		return t.nearestRows(mostRows, key)
+		return t.nearestRows(rowsOfLongRun, key)
 	}
 	if t.trace.Compiled || len(t.Events) <= longestShown {
 		return slices.Repeat([]bool{true}, len(t.Events))

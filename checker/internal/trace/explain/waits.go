@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fencepost/fencepost/checker/internal/machine"
@@ -18,9 +19,12 @@ type waiter struct {
 	blocks []int32
 	// alike lists the cohorts of its block that wait as it does, itself among them.
 	alike []model.Agent
-	// polls lists the loads that the thread waits at or repeats. A thread that is busy repeats more than loads.
+	// polls lists the loads that the thread waits at or repeats. A thread that is busy repeats more than
+	// loads, and has polls only in a compiled kernel.
 	polls []*machine.Node
 	busy  bool
+	// reread is a read that a compiled kernel's thread repeats, of a word that has not been written as a flag (X2).
+	reread *machine.Node
 	// lastEvent is the thread's last step or else its block's start, or the launch of the blocks; -1 if there is none.
 	lastEvent int
 
@@ -35,6 +39,9 @@ type waiter struct {
 // The lookaheads of a hang may visit totalLookahead operations, and each of them longestLookahead.
 const totalLookahead, longestLookahead = 1 << 17, 96
 
+// In the first fewBlocks of a compiled kernel that wait for a place, the lookahead tries fewCohorts, as each may signal another peer.
+const fewBlocks, fewCohorts = 8, 8
+
 // waitGraph is who waits for whom in a state that hangs.
 type waitGraph struct {
 	*minimize.Run
@@ -45,6 +52,7 @@ type waitGraph struct {
 func newWaitGraph(run *minimize.Run, launches map[model.Agent]int) *waitGraph {
 	g := &waitGraph{Run: run, byActor: map[model.Actor]*waiter{}}
 	g.listWaiters(launches)
+	g.watchLoops()
 	g.linkBarriers()
 	g.linkPolls()
 	g.linkMbarriers()
@@ -141,8 +149,14 @@ func (g *waitGraph) linkPolls() {
 		if w.blocks == nil {
 			starts = append(starts, promise{w, w.agent, w.node})
 		}
-		for _, block := range g.likeliestBlocks(w) {
-			starts = append(starts, promise{w, block, w.node.Op.Launch.Node(int(block.Block), 0)})
+		for n, block := range g.likeliestBlocks(w) {
+			launch, threads := w.node.Op.Launch, 1
+			if n < fewBlocks && launch.Node(int(block.Block), 0).Thread.Instruction().Name != "" {
+				threads = min(launch.Threads, fewCohorts)
+			}
+			for thread := range threads {
+				starts = append(starts, promise{w, block, launch.Node(int(block.Block), thread)})
+			}
 		}
 	}
 	promises := map[*machine.Cell][]promise{}
@@ -225,6 +239,16 @@ func (g *waitGraph) roots() (cycle, deadEnds []*waiter) {
 		}
 	}
 	return cycle, deadEnds
+}
+
+func (w *waiter) isPolling() bool { return w.polls != nil || w.reread != nil }
+
+// chief returns the node that says most of the wait: that of a busy thread's poll, and otherwise where it stands.
+func (w *waiter) chief() *machine.Node {
+	if w.busy && w.polls != nil {
+		return w.polls[0]
+	}
+	return cmp.Or(w.reread, w.node)
 }
 
 func (w *waiter) isDaemon() bool { return w.blocks == nil && w.node.Place().Daemon }

@@ -57,6 +57,8 @@ func (m *machine) locate(s *strand, lane int, address uint64, size, alignment in
 		fault = "a null pointer"
 	case !found:
 		fault = fmt.Sprintf("the address %#x, which is in no tensor or shared variable", address)
+	case !m.holds(&place, address, size) && !place.Untyped && (offset|size)%place.Type.Size() == 0:
+		fault = elementsOutside(&place, offset, size)
 	case !m.holds(&place, address, size):
 		fault = fmt.Sprintf("bytes %d to %d of %s, which has %d", offset, offset+size, place.Name, m.bytesOf(&place))
 	case address%uint64(alignment) != 0:
@@ -68,9 +70,18 @@ func (m *machine) locate(s *strand, lane int, address uint64, size, alignment in
 	return place, false
 }
 
+func elementsOutside(place *heap.Place, offset, size int64) string {
+	first, end := offset/place.Type.Size(), (offset+size)/place.Type.Size()
+	index := fmt.Sprint(first)
+	if end != first+1 {
+		index += fmt.Sprint(":", end)
+	}
+	return fmt.Sprintf("%s[%s], which is outside %[1]s[0:%[3]d]", place.Name, index, place.Size)
+}
+
 func (m *machine) misuse(s *strand, lane int, what string) {
 	culprit := &strand{threads: s.threads[lane:], frames: s.frames}
-	m.fail(culprit, protocol.Misuse, "%s: %s %s (X9)", lower.Spell(s.top().instruction().Source), m.nameOf(s, lane), what)
+	m.fail(culprit, protocol.Misuse, "%s: %s %s (X9)", shortSpelling(s.top().instruction().Source), m.nameOf(s, lane), what)
 }
 
 // isKnown fails unless every lane knows a value.

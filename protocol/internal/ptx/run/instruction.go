@@ -58,6 +58,9 @@ var (
 func shortSpelling(in *parse.Instruction) string {
 	modifiers := slices.DeleteFunc(slices.Clone(in.Modifiers), incidental.MatchString)
 	saysMore := slices.ContainsFunc(modifiers, func(m string) bool { return m != "nc" && !stateSpace.MatchString(m) })
+	if in.Opcode == "wgmma" {
+		modifiers = modifiers[:min(len(modifiers), 1)]
+	}
 	if in.Opcode != "fence" && (saysMore || in.Opcode != "ld" && in.Opcode != "st") {
 		modifiers = slices.DeleteFunc(modifiers, stateSpace.MatchString)
 	}
@@ -123,7 +126,9 @@ func (who *member) instruction(key reader, r *request) protocol.Instruction {
 			told.Role = protocol.Relays
 		}
 	case in.Kind == lower.Meet && in.Group == lower.Warp:
-		told.Mask = operand(0)
+		if told.Mask = operand(0); in.Retries != nil {
+			told.Role = protocol.Relays
+		}
 	}
 	return told
 }
