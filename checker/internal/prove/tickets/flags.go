@@ -19,6 +19,9 @@ func (r *replay) word(t *thread, uses []use) {
 	switch d := r.draws[w]; {
 	case r.survey != nil && d != nil && record.MayDraw(op), r.run.Draws(op):
 		r.draw(t, uses, w)
+	case r.survey != nil && record.MayDraw(op):
+		t.variants = nil
+		r.surveyUpdate(op, w)
 	case len(t.variants) > 0 && r.run.Looks(op):
 		r.update(t, op)
 	default:

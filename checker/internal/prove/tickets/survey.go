@@ -6,6 +6,7 @@ import (
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/model"
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
+	"github.com/fencepost/fencepost/protocol"
 )
 
 // survey is what a replay keeps that only looks for what makes runs differ. Its findings are guesses, which Follow checks.
@@ -29,6 +30,14 @@ func (s *survey) blameAll(uses []use) {
 func (s *survey) blameAddress(a, b *machine.Op, g *guard) {
 	if a.Kind == b.Kind && a.Cell != b.Cell {
 		s.blame(g)
+	}
+}
+
+// surveyUpdate blames an update that is no draw, if its result matters at once, so that Follow says what is wrong with it.
+func (r *replay) surveyUpdate(op *machine.Op, w *record.Write) {
+	recorded, other := r.state.Next(r.run.ResultOf(r.event)).Op(), r.state.Next(protocol.Result{Value: w.Value}).Op()
+	if !recorded.Equal(&other) && w.Adds && len(w.AddGroup.Chains) > 1 {
+		r.survey.plan.Counters[op.Cell] = true
 	}
 }
 
