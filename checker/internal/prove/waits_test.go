@@ -152,6 +152,7 @@ def each_from(handle):
 var themes = map[string]theme{
 	"early":     {castKernels(2, 3, 2), [][]string{dependent, stores, slices.Concat(dependent, spins), looks, looks}},
 	"residency": {castKernels(1, 2, 4), [][]string{stores, spins, slices.Concat(spins, dependent[:2]), spins}},
+	"streams":   {castStreams, [][]string{stores, dependent[:3], dependent[:3], spins, spins}},
 	"daemons":   {castDaemons, [][]string{stores, spins, slices.Concat(spins, stores, writers[:8]), looks, looks}},
 	"laps":      {castHosts(3), [][]string{laps, stores, laps, slices.Concat(stores, spins), looks}},
 	"arrivals":  {castHosts(2), [][]string{arrivals, arrivals, slices.Concat(stores, spins), looks}},
@@ -188,6 +189,18 @@ func castKernels(fewest, most, mostThreads int) func(*pipeline) string {
 		}
 		return fmt.Sprintf("sms = %s, loading = %q, block_order = %q", pick(p, "None", "1", "2", "2", "3", "3"), pick(p, "eager", "eager", "lazy"), pick(p, "any", "any", "index"))
 	}
+}
+
+// castStreams has a kernel and an early one on one stream, and another that competes with them for few places.
+func castStreams(p *pipeline) string {
+	host := p.ranks[0].host
+	for _, how := range []string{"stream = 0", "early = True", "stream = 1"} {
+		host.say("launch(%s, %s)", p.newWorker().function.name, how)
+	}
+	p.workers[0].say("launch_dependents()")
+	p.workers[1].say("%s", pick(p, "dependency_sync()", "pass"))
+	p.workers[2].say("atomic_store(sig[0], 1)")
+	return fmt.Sprintf("sms = %d, loading = \"eager\"", pick(p, 2, 3, 3))
 }
 
 // castDaemons has a daemon, which may start another thread or a kernel, and gives finish a part.
