@@ -63,6 +63,8 @@ func (s *sampler) allowance(beside Engine, elapsed time.Duration) time.Duration 
 		runsAtHalf = 64
 		// firstLook is enough for a bug that any run shows early.
 		firstLook = 150 * time.Millisecond
+		// mostNodes keeps sample from taking the memory that a long proof needs.
+		mostNodes = 1 << 16
 	)
 	half, least := elapsed/2, elapsed/10
 	share := max(least, time.Duration(float64(half)*math.Sqrt(runsAtHalf/float64(max(runsAtHalf, s.Runs())))))
@@ -72,6 +74,8 @@ func (s *sampler) allowance(beside Engine, elapsed time.Duration) time.Duration 
 		return half
 	case hunt:
 		return elapsed - least
+	case proving && s.program != nil && s.program.Nodes() > mostNodes:
+		return 0
 	case proving:
 		return min(share, max(least, firstLook))
 	}

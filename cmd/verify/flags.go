@@ -130,8 +130,8 @@ func (f *engineFlags) options() (checker.Options, error) {
 	}
 	// Below some tens of megabytes the collector would do nothing but run.
 	debug.SetMemoryLimit(max(options.MaxMemory, 32<<20))
-	if os.Getenv("GOGC") == "" { // the limit bounds the heap, so below it the collector can run half as often
-		debug.SetGCPercent(200)
+	if os.Getenv("GOGC") == "" {
+		memory.Pace()
 	}
 	return options, nil
 }

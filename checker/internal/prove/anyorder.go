@@ -114,7 +114,7 @@ func (p *pass) meets(t *threadClaims, v *vertex, need *prerequisite) bool {
 func (p *pass) wouldTeach(t *threadClaims, r reading, c record.Conflict) bool {
 	trial := &threadClaims{Thread: t.Thread, snapshot: t.snapshot}
 	floors, testimonies := p.floors, len(p.witnesses.all)
-	p.floors = map[floorKey]*floorBound{}
+	p.floors = floorTable{}
 	p.take(trial, r)
 	sees := p.seesAccess(trial.observer(), c)
 	p.floors = floors

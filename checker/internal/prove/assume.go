@@ -23,6 +23,8 @@ type assumptions struct {
 	loose map[*record.Mbarrier]bool
 	// spends is no assumption. It spares later passes the work of machine.Thread.SpendsValue.
 	spends map[machine.Thread]bool
+	// Nor is rejected, which has a value with which the state of a Load leads back to itself.
+	rejected map[record.Time]int64
 	// Nor are these: how the passes go about it, and what they have done to wide polls.
 	*approach
 	merged, skipped bool
@@ -32,7 +34,7 @@ func newAssumptions(a *approach) *assumptions {
 	return &assumptions{
 		approach: a,
 		early:    map[watchKey][]int32{}, overtaken: map[*record.Write]bool{}, unsubsumed: map[[2]*record.Write]bool{},
-		loose: map[*record.Mbarrier]bool{}, spends: map[machine.Thread]bool{},
+		loose: map[*record.Mbarrier]bool{}, spends: map[machine.Thread]bool{}, rejected: map[record.Time]int64{},
 	}
 }
 

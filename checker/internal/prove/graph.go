@@ -57,6 +57,8 @@ type graph struct {
 	goal     *machine.Op
 	recorded machine.Op
 	deferred []deferred
+	// load is the event of the poll in the run, if that made just one.
+	load record.Time
 	// entries counts the first vertices, at which the thread may start.
 	entries int
 }

@@ -109,7 +109,7 @@ type pass struct {
 	lastRoute    *route
 	passed       []int32   // by chain: how many of its writes are past
 	replaced     [][]int32 // by cell: for each chain, how many of its writes are sure to be behind a past one
-	floors       map[floorKey]*floorBound
+	floors       floorTable
 	watches      []watch
 	prefixes     []prefixUse
 	subsumptions []subsumption
@@ -144,7 +144,7 @@ func newPass(run *record.Run, layout *layout, assumed *assumptions, horizon int3
 		run:   run, assumed: assumed, memory: world.Memory, horizon: horizon,
 		threads: make([]threadClaims, len(run.Threads)), witnesses: newWitnesses(run.Events.Last()),
 		made: make([]made, len(run.Writes)), passed: make([]int32, run.Chains), replaced: make([][]int32, len(run.Cells)),
-		floors:   map[floorKey]*floorBound{},
+		floors:   floorTable{ofCells: make([][2]lineFloor, len(run.Cells))},
 		arrivals: map[*record.Barrier][]snapshot{}, launched: map[*record.Kernel]snapshot{}, ranks: make([]rankHistory, world.PEs),
 	}
 	p.holdsBack = world.Memory != protocol.Sequential && (run.HasStores() || run.CopiesStore)

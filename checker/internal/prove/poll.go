@@ -50,7 +50,7 @@ func (p *pass) explore(t *threadClaims, e *record.Event, op *machine.Op) {
 	g := &p.graph
 	g.reset()
 	p.wide.reset()
-	g.goal, g.deferred = nil, t.deferred
+	g.goal, g.deferred, g.load = nil, t.deferred, p.run.OnlyLoadBefore(e)
 	if op != nil {
 		g.recorded = *op // a copy, so that the caller's need not be on the heap
 		g.goal = &g.recorded
@@ -214,15 +214,37 @@ func (p *pass) follow(t *threadClaims, v *vertex, r readable, next machine.Threa
 		return
 	}
 	if next = p.afterPeek(v.state, next); next == (machine.Thread{}) {
-		next = v.state.Next(protocol.Result{Value: r.value})
+		next = p.next(v, r.value)
 	}
 	if next == v.state || p.graph.find(next) != nil {
 		p.link(v, r, next, nil)
+	} else if p.graph.load != 0 && p.graph.goal != nil && next == p.here() {
+		p.link(v, r, next, p.graph.goal)
 	} else if op := next.Op(); p.isMidLap(v, &op) {
 		p.followLap(t, v, way{r, next, op})
 	} else {
 		p.link(v, r, next, &op)
 	}
+}
+
+// next returns the state that a value leads a vertex to. In the commonest poll, a wait on one word, it seldom has to run
+// the thread: the run has where its own value led, and an earlier pass has tried the value before that.
+func (p *pass) next(v *vertex, value int64) machine.Thread {
+	load := p.graph.load
+	if load == 0 || v.state != p.run.StateAt(load) {
+		return v.state.Next(protocol.Result{Value: value})
+	}
+	if value == p.run.Events.At(load).Result {
+		return p.here()
+	}
+	if rejected, tried := p.assumed.rejected[load]; tried && rejected == value {
+		return v.state
+	}
+	next := v.state.Next(protocol.Result{Value: value})
+	if next == v.state {
+		p.assumed.rejected[load] = value
+	}
+	return next
 }
 
 // link adds an edge. op is that of the next state, or nil if nobody has asked yet.

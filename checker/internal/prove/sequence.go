@@ -36,38 +36,6 @@ func keep[T comparable](last **T, value T) *T {
 	return *last
 }
 
-// floorBound is how far the floor of one line of threads is sure to be in one group of writes. It only grows.
-type floorBound struct {
-	// counts has, for each chain, how many sets are sure to be before the thread's floor, or adds at or before it.
-	counts []int32
-	// moved says that the floor is past the initial value.
-	moved bool
-	// watched is the last event before which the thread was found to read the group.
-	watched record.Time
-	addBounds
-}
-
-type floorKey struct{ slot, group int32 }
-
-func (p *pass) floorIn(t *threadClaims, g *record.Group) *floorBound {
-	s := p.boundIn(t, g)
-	if s.counts == nil {
-		s.counts = make([]int32, len(g.Chains))
-	}
-	return s
-}
-
-// boundIn is floorIn without the counts, which a thread that only adds to a counter of thousands has no use for.
-func (p *pass) boundIn(t *threadClaims, g *record.Group) *floorBound {
-	key := floorKey{t.slot, g.ID}
-	s := p.floors[key]
-	if s == nil {
-		s = &floorBound{}
-		p.floors[key] = s
-	}
-	return s
-}
-
 // countBefore returns how many of a chain's writes the run made before a time.
 func countBefore(c *record.Chain, time record.Time) int32 {
 	return int32(sort.Search(len(c.Writes), func(i int) bool { return c.Writes[i].Time >= time }))

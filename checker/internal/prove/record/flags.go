@@ -33,6 +33,9 @@ type Group struct {
 	Chains []*Chain
 }
 
+// CellNumber returns the Number of the cell whose sets the group is, if it is not one of adds.
+func (g *Group) CellNumber() (number int32, isSets bool) { return -1 - g.ID, g.ID < 0 }
+
 // AddGroup is the adds between one write that sets a cell and the next.
 type AddGroup struct {
 	Group
@@ -226,17 +229,29 @@ func (r *recorder) groupAdd(t *runner, w *Write, weight int64, falls, ors, pools
 	return &group.Group
 }
 
+// scannedChains is how many of a group's first chains are left out of recorder.chains. Most groups have no more.
+const scannedChains = 2
+
 func (r *recorder) chainOf(t *runner, group *Group, writer Writer, weight int64) *Chain {
 	key := lineKey{t.founder, group.ID}
-	newest := r.chains[key]
-	chain := newest
-	for chain != nil && chain.Writer != writer {
-		chain = chain.sibling
+	var chain, newest *Chain
+	for _, first := range group.Chains[:min(len(group.Chains), scannedChains)] {
+		if first.Writer == writer {
+			chain = first
+		}
+	}
+	if chain == nil && len(group.Chains) > scannedChains {
+		newest = r.chains[key]
+		for chain = newest; chain != nil && chain.Writer != writer; {
+			chain = chain.sibling
+		}
 	}
 	if chain == nil {
 		chain = &Chain{Writer: writer, ID: r.Chains, Index: int32(len(group.Chains)), Lightest: weight, sibling: newest}
 		r.Chains++
-		r.chains[key], group.Chains = chain, append(group.Chains, chain)
+		if group.Chains = append(group.Chains, chain); chain.Index >= scannedChains {
+			r.chains[key] = chain
+		}
 	}
 	chain.Lightest, chain.Step = min(chain.Lightest, weight), GCD(chain.Step, weight)
 	return chain

@@ -113,6 +113,17 @@ func (r *Run) ResultOf(e *Event) protocol.Result {
 	return protocol.Result{Value: e.Result}
 }
 
+// OnlyLoadBefore returns the Load before an event if its poll made just that one, and otherwise 0. The states of both are kept.
+func (r *Run) OnlyLoadBefore(e *Event) Time {
+	if e.previous == 0 || r.Threads[e.Thread].Tail != nil {
+		return 0
+	}
+	if load := r.Events.At(e.previous); load.Kind != Load || load.kept == 0 {
+		return 0
+	}
+	return e.previous
+}
+
 // replayed is the last state of a thread that StateAt has worked out.
 type replayed struct {
 	time  Time
