@@ -129,7 +129,7 @@ func (r *run) check(ctx context.Context) (Result, error) {
 // confirm replays an engine's schedule on the model, and turns it into a trace.
 func (r *run) confirm(ctx context.Context, schedule []model.Step, result Result) (Result, error) {
 	goal := r.goal
-	run, err := minimize.Follow(r.program(), schedule)
+	run, err := minimize.Follow(r.programFor(schedule), schedule)
 	switch {
 	case err != nil || run.Violation.Verdict != result.Verdict:
 		result.Reason = fmt.Sprintf("%s found a %s that the model does not confirm", result.Engine, result.Verdict)

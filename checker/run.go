@@ -11,6 +11,7 @@ import (
 
 	"github.com/fencepost/fencepost/checker/internal/engine"
 	"github.com/fencepost/fencepost/checker/internal/machine"
+	"github.com/fencepost/fencepost/checker/internal/model"
 	"github.com/fencepost/fencepost/checker/internal/naive"
 	"github.com/fencepost/fencepost/checker/internal/prove"
 	"github.com/fencepost/fencepost/checker/internal/sample"
@@ -35,6 +36,8 @@ type run struct {
 	sampler atomic.Pointer[sampler]
 	// timeLimit is the cause of stopping at Options.Timeout.
 	timeLimit error
+	// explored is the program in which the last engine has found a long schedule, if it has.
+	explored *machine.Program
 	// hunted is as Result.Hunted.
 	hunted bool
 	// judged is as Result.Judged.
@@ -61,6 +64,17 @@ func (r *run) program() *machine.Program {
 	program, _ := machine.New(r.protocol) // guarded has seen it succeed
 	return program
 }
+
+// programFor returns a program to replay a schedule on. That is a fresh one, unless the engine's has the many states of a long schedule.
+func (r *run) programFor(schedule []model.Step) *machine.Program {
+	explored := r.explored
+	if r.explored = nil; explored != nil && len(schedule) > longSchedule && !explored.Interrupted() {
+		return explored
+	}
+	return r.program()
+}
+
+const longSchedule = 1 << 14
 
 func (r *run) request(program *machine.Program) engine.Request {
 	o := r.options

@@ -56,6 +56,9 @@ func (r *run) watched(ctx context.Context, by Engine, makeRoom func() bool) engi
 	if !keepRunning() { // the threads may have been cut short, which proves nothing
 		outcome = cutShort(ctx, outcome)
 	}
+	if r.explored = nil; len(outcome.Schedule) > longSchedule && settled(outcome) {
+		r.explored = request.Program
+	}
 	return outcome
 }
 

@@ -6,20 +6,19 @@ import (
 	"sync"
 )
 
-// The garbage that may gather before a collection is twice the live heap, but no more than smallSlack. Once that would have
-// the collector run too often, it is a share of the heap that has pointers, by which the cost of a collection goes.
-const (
-	smallSlack     = 128 << 20
-	percentOfScans = 50
-)
-
-// Pace sets how often the collector runs, for the rest of the process. A proof keeps most of what it allocates early on, and
-// with a fixed percentage the garbage of its later passes would take several times as much.
+// Pace sets how often the collector runs, for the rest of the process. A proof keeps most of what it allocates, so a fixed
+// percentage would either let garbage take several times as much, or have the collector run all the time in other work.
 var Pace = sync.OnceFunc(adjustPace)
 
 func adjustPace() {
-	live := max(metric("/gc/heap/live:bytes"), 1)
-	slack := max(min(2*live, smallSlack), metric("/gc/scan/heap:bytes")/100*percentOfScans)
-	debug.SetGCPercent(int(max(1, min(200, 100*slack/live))))
+	live := max(metric("/gc/heap/live:bytes"), 1<<20)
+	debug.SetGCPercent(int(100 * slack(live, metric("/gc/heap/frees:bytes")) / live))
 	runtime.AddCleanup(new(*byte), func(struct{}) { adjustPace() }, struct{}{}) // which runs after the next collection
+}
+
+// slack returns how far the heap may grow before the next collection. That is little at first, and rises with the garbage
+// that has been freed so far, so that work which makes a lot of it pays for few collections.
+func slack(live, freed int64) int64 {
+	least, most := max(96<<20, live/5), max(1<<30, live/3)
+	return min(max(least, freed/5), most, 2*live)
 }

@@ -1,5 +1,7 @@
 package model
 
+import "math/rand/v2"
+
 const (
 	fanoutBits = 3
 	fanout     = 1 << fanoutBits
@@ -11,6 +13,8 @@ type trie struct {
 	facts    facts // at height 0
 	children *[fanout]*trie
 	height   uint8
+	// tag only spreads the nodes over a trieCache.
+	tag uint32
 }
 
 func branch(height uint8, children [fanout]*trie) *trie {
@@ -21,7 +25,9 @@ func branch(height uint8, children [fanout]*trie) *trie {
 		trie
 		children [fanout]*trie
 	}{trie{height: height}, children}
-	both.trie.children = &both.children
+	if both.trie.children = &both.children; height >= cachedHeight {
+		both.tag = rand.Uint32()
+	}
 	return &both.trie
 }
 
@@ -87,6 +93,13 @@ func (t *trie) set(height uint8, word int32, f facts) *trie {
 }
 
 func joinTries(a, b *trie) *trie {
+	cache := cacheFor(a)
+	both := cache.join(a, b)
+	cache.release()
+	return both
+}
+
+func (c *trieCache) join(a, b *trie) *trie {
 	switch {
 	case a == nil || a == b:
 		return b
@@ -105,20 +118,34 @@ func joinTries(a, b *trie) *trie {
 			return &trie{facts: both}
 		}
 	}
+	answer, known := c.place(joining, a, b)
+	if known {
+		return answer.result
+	}
 	var children [fanout]*trie
 	for i := range children {
-		children[i] = joinTries(a.children[i], b.children[i])
+		children[i] = c.join(a.children[i], b.children[i])
 	}
-	switch children {
-	case *b.children:
-		return b
-	case *a.children:
-		return a
+	both := b
+	if children == *a.children && children != *b.children {
+		both = a
+	} else if children != *b.children {
+		both = branch(a.height, children)
 	}
-	return branch(a.height, children)
+	if answer != nil {
+		*answer = trieAnswer{a, b, both, joining}
+	}
+	return both
 }
 
 func editTrie(e edit, t, by *trie) *trie {
+	cache := cacheFor(t)
+	edited := cache.edit(e, t, by)
+	cache.release()
+	return edited
+}
+
+func (c *trieCache) edit(e edit, t, by *trie) *trie {
 	for t != nil && by != nil && by.height > t.height {
 		by = by.children[0]
 	}
@@ -137,18 +164,26 @@ func editTrie(e edit, t, by *trie) *trie {
 			return &trie{facts: edited}
 		}
 	}
+	answer, known := c.place(e, t, by)
+	if known {
+		return answer.result
+	}
 	selectors := &[fanout]*trie{by}
 	if by.height == t.height {
 		selectors = by.children
 	}
 	var children [fanout]*trie
 	for i := range children {
-		children[i] = editTrie(e, t.children[i], selectors[i])
+		children[i] = c.edit(e, t.children[i], selectors[i])
 	}
-	if children == *t.children {
-		return t
+	edited := t
+	if children != *t.children {
+		edited = branch(t.height, children)
 	}
-	return branch(t.height, children)
+	if answer != nil {
+		*answer = trieAnswer{t, by, edited, e}
+	}
+	return edited
 }
 
 // events leaves out word 0, of which a view has the rest.

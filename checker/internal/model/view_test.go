@@ -56,6 +56,7 @@ func TestViewsAgreeWithMaps(t *testing.T) {
 			}
 			requireSame(t, "an edit", a.edit(change, b), edited)
 		}
+		requireSame(t, "a join that is remembered", a.join(b), joined)
 		requireSame(t, "an operand", a, plainA)
 		if !a.join(b).covers(a) || a.covers(b) != maps.Equal(joined, plainA) {
 			t.Fatal("covers disagrees with join")

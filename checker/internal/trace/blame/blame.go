@@ -59,7 +59,7 @@ func LacksOrder(v *model.Violation) bool {
 // Find returns nil if no stronger orders, scopes or fences rule the run out, or it is too long to tell.
 func Find(run *minimize.Run) *Finding {
 	stale := func(e minimize.Event) bool { return e.Stale }
-	if !LacksOrder(run.Violation) && run.State.Count(model.TransferAgent) == 0 && !slices.ContainsFunc(run.Events, stale) {
+	if run.IsVast() || !LacksOrder(run.Violation) && run.State.Count(model.TransferAgent) == 0 && !slices.ContainsFunc(run.Events, stale) {
 		return nil
 	}
 	s := &search{run, stepBudget}
@@ -116,7 +116,8 @@ func (s *search) missingFullFences() *Finding {
 }
 
 func (s *search) cures(changes []change) bool {
-	if s.budget -= len(s.run.Events) + s.run.State.Program().World.PEs; s.budget < 0 || len(changes) == 0 {
+	weight := min(1+len(s.run.Events)>>12, 8) // a step costs more once the views are large
+	if s.budget -= weight*len(s.run.Events) + s.run.State.Program().World.PEs; s.budget < 0 || len(changes) == 0 {
 		return false
 	}
 	_, cured := rulesOut(s.run, changes)

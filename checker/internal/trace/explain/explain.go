@@ -38,7 +38,7 @@ type specBody interface{ Sources() map[string]string }
 // Explain describes a run as it is, but that the threads of a compiled kernel are put in lockstep.
 func Explain(run *minimize.Run) (*counterexamples.Trace, error) {
 	original, revisions := run.State.Program().Protocol, revisionsOf(run)
-	if revisions != nil {
+	if revisions != nil && !run.IsVast() {
 		run = inLockstep(run)
 	}
 	if _, isSpec := original.Main.(specBody); isSpec {

@@ -16,8 +16,8 @@ import (
 // This file tells the like events of a compiled kernel's block as one step. Those events are a *row*. They are neighbours
 // in the run, which has been put in lockstep for that.
 
-// mostRows bounds the steps of a trace with compiled kernels. It leaves a terminal room to say where some are left out.
-// Of a run that has more, the rowsOfLongRun nearest to the violation are shown.
+// mostRows bounds the steps of a trace with compiled kernels or many threads. It leaves a terminal room to say where some are left
+// out. Of a run that has more, the rowsOfLongRun nearest to the violation are shown.
 const mostRows, rowsOfLongRun = 56, 40
 
 // spot is an instruction with all that it is inlined in. The copies that an unrolled loop has of one are the same spot.
@@ -207,7 +207,10 @@ func (t *teller) countRows() (rows int) {
 
 // nearestRows picks the rows of the key events, and then those of their causes, the most direct first, up to a limit. A
 // transfer is picked with its issue and with its other steps.
-func (t *teller) nearestRows(limit int, key []int) []bool {
+func (t *teller) nearestRows(limit int, key []int) []bool { return t.nearestBy(limit, key, t.Causes) }
+
+// nearestBy is nearestRows for any choice of causes. It ignores a negative one.
+func (t *teller) nearestBy(limit int, key []int, causesOf func(event int) []int32) []bool {
 	chosen, seen, rows := make([]bool, len(t.Events)), make([]bool, len(t.Events)), 0
 	steps := map[int32][]int{}
 	for i := range t.Events {
@@ -243,7 +246,7 @@ func (t *teller) nearestRows(limit int, key []int) []bool {
 		}
 	}
 	for next := 0; next < len(queue) && rows < limit; next++ {
-		causes := t.Causes(queue[next])
+		causes := causesOf(queue[next])
 		for n, cause := range causes {
 			if n == 0 || n >= len(causes)-widestFanIn {
 				choose(int(cause))

@@ -44,6 +44,9 @@ func (t *teller) chooseAround(key ...int) []bool {
 	if t.trace.Compiled && t.countRows() > mostRows {
 		return t.nearestRows(rowsOfLongRun, key)
 	}
+	if !t.trace.Compiled && t.countRows() > mostRows && t.hasCrowd() {
+		return t.cutCrowd(key)
+	}
 	if t.trace.Compiled || len(t.Events) <= longestShown {
 		return slices.Repeat([]bool{true}, len(t.Events))
 	}

@@ -32,7 +32,12 @@ func Shrink(ctx context.Context, run *Run, wants func(*model.Violation) bool) *R
 		return v.Verdict == verdict && (v.Message == message || wants == nil || wants(v))
 	}
 	z.pastFirstLaunches()
-	z.improve(z.best.sliced())
+	if cut := z.best.sliced(); !z.best.IsVast() || len(cut) < len(z.best.Events)/2 {
+		z.improve(cut)
+	}
+	if z.best.IsVast() {
+		return z.best
+	}
 	z.dropIdleLoads()
 	z.budget = min(baseBudget+budgetRuns*len(z.best.Events), largestBudget)
 	for improved := true; improved && z.working(); {
@@ -50,6 +55,9 @@ func Shrink(ctx context.Context, run *Run, wants func(*model.Violation) bool) *R
 	z.fewerSwitches()
 	return z.best
 }
+
+// IsVast reports whether the run is too long to take again only so that it reads better. Few of its steps will be shown.
+func (r *Run) IsVast() bool { return len(r.Events) > largestBudget/2 }
 
 // working reports whether there is budget for another attempt. One on a run that must go all the way cannot end early.
 func (z *minimizer) working() bool {

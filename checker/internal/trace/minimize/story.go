@@ -33,9 +33,6 @@ func (z *minimizer) swapRace() {
 
 // fewerSwitches lets each thread run for as long as it can, and lands a transfer only when no thread can run.
 func (z *minimizer) fewerSwitches() {
-	if len(z.best.Events) > largestBudget { // only a few of its steps will be shown
-		return
-	}
 	if !z.rearrange(z.best.constraints(false).story()) {
 		z.rearrange(z.best.constraints(true).story())
 	}
