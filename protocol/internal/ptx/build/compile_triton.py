@@ -3,16 +3,19 @@
 Both are JSON files in a scratch folder. The request is the Go package's Source, and the answer is its output.
 """
 
+import ast
+import copy
 import dataclasses
 import importlib
 import importlib.util
 import inspect
 import json
 import os
+import re
 import site
 import sys
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
@@ -78,16 +81,65 @@ def load(path: Path, include: list[str]) -> ModuleType:
     sys.path[:1] = [str(root), *map(os.path.abspath, include)]
     sys.path.append(str(path.parent))
     name = ".".join(parts)
-    if root != path.parent:
-        return importlib.import_module(name)
+    if root != path.parent and len(parts) > 1:
+        importlib.import_module(".".join(parts[:-1]))
+        if name in sys.modules:
+            return sys.modules[name]
     # Going by the path allows a file named like my.kernel.py, or like a module that is loaded already.
     spec = importlib.util.spec_from_file_location(name, path)
-    if spec is None or spec.loader is None:
+    if spec is None:
         refuse(f"Python cannot import {path}")
     module = importlib.util.module_from_spec(spec)
     sys.modules.setdefault(name, module)
-    spec.loader.exec_module(module)
+    run_top_level(path, vars(module))
     return module
+
+
+def run_top_level(path: Path, scope: dict[str, object]) -> None:
+    """Runs a file's statements, and goes on past those that fail: many ask for a GPU, import PyTorch or run a benchmark.
+
+    What a failed statement may have set is left undefined, so a kernel that depends on it does not compile. What failed is
+    printed, and is shown with that error.
+    """
+    tree = ast.parse(path.read_bytes(), str(path))
+    set_by_calls = [name for node in ast.walk(tree) if isinstance(node, ast.Global) for name in node.names]
+    futures = [s for s in tree.body if isinstance(s, ast.ImportFrom) and s.module == "__future__"]
+    for statement in tree.body:
+        for attempt in with_fewer_decorators(statement):
+            try:
+                exec(compile(ast.Module([*futures, attempt], []), str(path), "exec"), scope)  # noqa: S102
+                break
+            except (Exception, SystemExit) as error:  # noqa: BLE001
+                print(f"{path.name}:{statement.lineno} was left out: {type(error).__name__}: {error}", file=sys.stderr)
+        else:
+            for name in [*names_set_by(statement), *set_by_calls]:
+                scope.pop(name, None)
+
+
+def with_fewer_decorators(statement: ast.stmt) -> Iterator[ast.stmt]:
+    """Yields a statement, and then a kernel without the autotune or heuristics that stand above its jit."""
+    yield statement
+    if isinstance(statement, ast.FunctionDef):
+        for index, decorator in enumerate(statement.decorator_list):
+            if index > 0 and re.match(r"(\w+\.)*jit\b", ast.unparse(decorator)):
+                bare = copy.copy(statement)
+                bare.decorator_list = statement.decorator_list[index:]
+                yield bare
+
+
+def names_set_by(node: ast.AST) -> Iterator[str]:
+    match node:
+        case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+            yield node.name
+        case ast.alias():
+            yield node.asname or node.name
+        case ast.Name(ctx=ast.Store()):
+            yield node.id
+        case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
+            yield from (inner.id for inner in ast.walk(node.value) if isinstance(inner, ast.Name))
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from names_set_by(child)
 
 
 def unwrapped(value: object, depth: int = 8) -> JITFunction | None:

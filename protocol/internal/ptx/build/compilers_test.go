@@ -160,3 +160,31 @@ func TestTritonsErrors(t *testing.T) {
 		wantError(t, dir, tritonSource(change), true, want)
 	}
 }
+
+func TestATritonFileThatWantsAGPU(t *testing.T) {
+	needsTriton(t)
+	dir := project(t, map[string]string{"k.py": `import absent_framework
+import triton
+import triton.language as tl
+
+SEM = tl.constexpr("relaxed")
+if absent_framework.is_hopper():
+    SEM = tl.constexpr("release")
+
+@triton.autotune(absent_framework.configs(), key=[])
+@triton.jit
+def plain(x):
+    tl.atomic_add(x, 1)
+
+@triton.jit
+def depends(x):
+    tl.atomic_add(x, 1, sem=SEM)
+
+raise SystemExit("no GPU")
+`})
+	signature := map[string]string{"x": "*i32"}
+	if built, _ := compiled(t, dir, Source{Path: "k.py", Name: "plain", Signature: signature}); built.Entry != "plain" {
+		t.Errorf("got %+v", built)
+	}
+	wantError(t, dir, Source{Path: "k.py", Name: "depends", Signature: signature}, true, "k.py:6 was left out: NameError")
+}
