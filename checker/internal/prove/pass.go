@@ -215,7 +215,7 @@ func (p *pass) step(e *record.Event) {
 			t.locals = append(t.locals, successor{local: local{state: p.here()}, op: p.run.OpAt(p.now)})
 		}
 	case record.Operation:
-		if p.isVaried() || !p.defers(t, e) {
+		if p.cover != nil || !p.defers(t, e) { // a cover takes each thread's accesses to come in order
 			p.operation(t, e)
 		}
 	case record.SourceRead, record.Landing, record.FlagLanding:

@@ -84,8 +84,8 @@ var (
 	// These are added for a spec that makes the operations of compiled kernels.
 	compiledDrawing  = []string{"s = block_gather(DRAW if t == 0 else 0)[1]; write(slots[SLOT + t], VALUE)", "s = combine(INC, atomic_add, taken[0], SMALL); write(slots[SLOT], VALUE)"}
 	compiledCounting = []string{
-		"block_sync(); won = tell(t == 0 and combine(INC, atomic_add, done, B - 1, ACQ_REL, GPU) == B - 1)",
-		"warp_sync(); won = warp_gather(int(t == 0 and combine(INC, atomic_add, done, B - 1, ACQ_REL, GPU) == B - 1))[1]",
+		"block_sync(); won = tell(t == 0 and combine(INC, atomic_add, done, max(B - 1, 0), ACQ_REL, GPU) == B - 1)",
+		"warp_sync(); won = warp_gather(int(t == 0 and combine(INC, atomic_add, done, max(B - 1, 0), ACQ_REL, GPU) == B - 1))[1]",
 	}
 
 	// A filling may have the words that come after its own.

@@ -94,7 +94,7 @@ func (r *replay) walk() {
 		}
 		r.obstacle, r.threads[r.event.Thread].variants = nil, nil
 	}
-	if r.event = nil; r.survey == nil && r.ctx.Err() == nil {
+	if r.event = nil; r.survey == nil && r.ctx.Err() == nil && r.spend(r.state, 0) { // the budget may have ended the loop
 		r.checkProbes()
 		r.checkElections()
 		r.finish()

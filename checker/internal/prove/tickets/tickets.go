@@ -1,6 +1,6 @@
 // Package tickets shows that a run stands for all the orders in which threads may draw from a counter. It goes through the
-// run again, and takes each thread that holds a ticket through every value that the ticket may have. docs/tickets.md has the
-// argument. The words are these:
+// run again, and takes each thread that holds a ticket through every value that the ticket may have. docs/prove-tickets.md
+// has the argument. The words are these:
 //
 //   - A draw is an add whose result, the ticket, is used. An epoch is adds to one counter that may come in any order.
 //   - A position is how much of its epoch came before an add. A fact bounds the position of one add, and a guard is a few facts.
