@@ -1,0 +1,21 @@
+"""Each program adds its row to one total under a lock, as the backward pass of a layer norm does."""
+
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def unlock(lock, SEM: tl.constexpr):
+    tl.atomic_xchg(lock, 0, sem=SEM)
+
+
+@triton.jit
+def locked_sum(rows, total, lock, WIDTH: tl.constexpr, BARRIER: tl.constexpr, SEM: tl.constexpr):
+    columns = tl.arange(0, WIDTH)
+    row = tl.load(rows + tl.program_id(0) * WIDTH + columns)
+    while tl.atomic_cas(lock, 0, 1) == 1:
+        pass
+    tl.store(total + columns, tl.load(total + columns) + row)
+    if BARRIER:
+        tl.debug_barrier()
+    unlock(lock, SEM)
