@@ -108,6 +108,9 @@ func suggestionLines(suggestions []suite.Suggestion) string {
 	for _, s := range suggestions {
 		fmt.Fprintf(&b, "  %s:%d: %s\n", shell.Printable(s.File), s.Line, shell.Printable(s.Text))
 	}
+	if slices.ContainsFunc(suggestions, func(s suite.Suggestion) bool { return s.Compiled }) {
+		b.WriteString("  That was checked on the edited PTX. Once you have edited the source, compile it and check it again.\n")
+	}
 	return b.String()
 }
 

@@ -88,6 +88,8 @@ type Suggestion struct {
 	File string `json:"file"`
 	Line int    `json:"line"`
 	Text string `json:"text"`
+	// Compiled marks an edit to a kernel's source. It was checked on the PTX, and is in no diff.
+	Compiled bool `json:"compiled,omitempty"`
 }
 
 // Problem is an error or a warning. File is empty where the command line is at fault.

@@ -104,16 +104,21 @@ func (g gap) insert(class class, weight int, operations ...string) *edit {
 	}
 }
 
-// fillings returns a slot for each kind of operation that could matter in the gap. named holds the named barriers
-// that its function has.
-func (g gap) fillings(contexts, named []string) []slot {
-	// What holds an atomic back must reach as far as that does.
+// scopeToHoldBack returns the least scope of a fence that is to hold back some code: it must reach as far as the atomics do.
+func scopeToHoldBack(uses []use) protocol.Scope {
 	needed := protocol.GPU
-	for _, u := range g.uses {
-		if u.kind.Row().Takes(ops.Order) {
+	for _, u := range uses {
+		if u.ordered() {
 			needed = min(needed, u.scope)
 		}
 	}
+	return needed
+}
+
+// fillings returns a slot for each kind of operation that could matter in the gap. named holds the named barriers
+// that its function has.
+func (g gap) fillings(contexts, named []string) []slot {
+	needed := scopeToHoldBack(g.uses)
 	var fences slot
 	for _, s := range strengths(ops.OrdersOf[protocol.Order](ops.MemoryFence), scopesFor(g.uses)) {
 		e := g.insert(memoryFence, s.weight(), fmt.Sprintf("memory_fence(%s, %s)", s.order, s.scope))

@@ -15,10 +15,14 @@ type bystander struct {
 	resized bool
 }
 
+// hangOf asks whether a job can hang, whatever other violations it has.
+func hangOf(job suite.Job) *question {
+	return &question{Job: job, seek: []protocol.Verdict{protocol.Hang}, brief: true}
+}
+
 func bystanders(fixed suite.Job, all []suite.Job) (list []bystander) {
 	add := func(job suite.Job, resized bool) {
-		hang := &question{Job: job, seek: []protocol.Verdict{protocol.Hang}, brief: true}
-		list = append(list, bystander{&question{Job: job, brief: true}, hang, resized})
+		list = append(list, bystander{&question{Job: job, brief: true}, hangOf(job), resized})
 	}
 	for _, job := range all {
 		if job.Spec != fixed.Spec || job.Name() != fixed.Name() {

@@ -11,6 +11,7 @@ import (
 	"go.starlark.net/syntax"
 
 	"github.com/fencepost/fencepost/cmd/verify/internal/suite"
+	"github.com/fencepost/fencepost/cmd/verify/internal/tune/ptxedit"
 )
 
 // A class is a kind of synchronization. They are listed from the cheapest at run time to the dearest.
@@ -39,7 +40,12 @@ const (
 type edit struct {
 	file    *file
 	changes []change
-	// offset is the place that the description refers to, and site the call there, if it is one.
+	// ptx takes the place of changes in a compiled kernel. isolatedPTX is the same for an inserted barrier that meets only
+	// itself, given a number that nothing else uses.
+	ptx         ptxedit.Edit
+	isolatedPTX func(number int) ptxedit.Edit
+	// offset is the place that the description refers to, and site the call there, if it is one. In a kernel's source it is
+	// twice the line, and one more for the place after that line.
 	offset      int
 	site        *call
 	description string
@@ -249,7 +255,11 @@ func suggestions(edits []*edit) []suite.Suggestion {
 	list := []suite.Suggestion{}
 	inOrder := func(a, b *edit) int { return cmp.Or(comparePaths(a.file, b.file), a.offset-b.offset) }
 	for _, e := range slices.SortedStableFunc(slices.Values(edits), inOrder) {
-		list = append(list, suite.Suggestion{File: e.file.path, Line: e.file.line(e.offset), Text: e.description})
+		line := e.offset / 2
+		if !e.file.compiled {
+			line = e.file.line(e.offset)
+		}
+		list = append(list, suite.Suggestion{File: e.file.path, Line: line, Text: e.description, Compiled: e.file.compiled})
 	}
 	return list
 }

@@ -15,7 +15,7 @@ func TestEditsOfTheCatalogueKeepItsSyntax(t *testing.T) {
 	jobs := slices.CompactFunc(plan.Jobs, func(a, b suite.Job) bool { return a.Spec == b.Spec })
 	tried := 0
 	for _, job := range jobs {
-		groups, faults := new(project).selectedGroups([]suite.Job{job}, []suite.Entry{job.Entry()})
+		groups, faults := (&project{kernels: newCompiledFiles()}).selectedGroups([]suite.Job{job}, []suite.Entry{job.Entry()})
 		if faults != nil {
 			t.Fatal(faults)
 		}

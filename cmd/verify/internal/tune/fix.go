@@ -53,7 +53,7 @@ func (f *fixer) cures(ctx context.Context, edits []*edit) bool {
 func (f *fixer) learn(o outcome) bool {
 	grew := f.reached.extend(o.reached)
 	if grew {
-		f.slots = additions(f.files, f.reached)
+		f.slots = append(additions(f.files, f.reached), reach{f.kernels, f.kernels.modulesOf(f.job.Job), f.reached}.additions()...)
 	}
 	return grew
 }
@@ -152,6 +152,11 @@ func (f *fixer) sufficientSet(ctx context.Context, classes ...class) []*edit {
 			queue, dearest = []attempt{{nil, o.verdict}}, class
 		}
 	}
+	if queue != nil {
+		if edits := f.withEvenBarriers(ctx, dearest); edits != nil {
+			return edits
+		}
+	}
 	for tried := 0; len(queue) > 0; queue = queue[1:] {
 		for _, e := range f.riskyEdits(queue[0].risky, queue[0].verdict) {
 			if tried++; tried > maxRiskySets || f.spent(ctx) {
@@ -179,7 +184,7 @@ func (f *fixer) riskyEdits(made []*edit, verdict protocol.Verdict) (edits []*edi
 		follows := func(other *edit) bool { return other.class == e.class && compareCost(other, e) >= 0 }
 		// Barriers come in twos at most: one for each direction of a hand-over.
 		third := e.class == barrier && len(made) >= 2 && made[0].class == barrier && made[1].class == barrier
-		if !e.class.harmless() && e.class.answers(verdict) && !third && !slices.ContainsFunc(made, follows) {
+		if !e.class.harmless() && e.class.answers(verdict) && !third && !e.insertsCompiledBarrier() && !slices.ContainsFunc(made, follows) {
 			edits = append(edits, e)
 		}
 	}

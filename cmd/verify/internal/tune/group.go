@@ -10,6 +10,7 @@ import (
 // A group is some selected specs, and every other spec that loads one of their files. An edit may affect them all.
 type group struct {
 	selected, others []*source
+	kernels          *compiledFiles
 	// subjects holds the selected jobs that have no error. entries is in step with it.
 	subjects []*subject
 	entries  []Entry
@@ -30,12 +31,15 @@ func (p *project) selectedGroups(jobs []suite.Job, entries []suite.Entry) (group
 	var g *group
 	for i, job := range jobs {
 		if i == 0 || job.Spec != jobs[i-1].Spec {
-			g = &group{}
+			g = &group{kernels: p.kernels}
 			if spec, err := p.add(job.Spec); err != nil {
 				faults = append(faults, suite.NewProblem(job.Spec.Path(), err))
 			} else {
 				g.selected, groups = []*source{spec}, append(groups, g)
 			}
+		}
+		for _, spec := range g.selected {
+			p.kernels.addFiles(spec, job, ownLine)
 		}
 		if len(entries) == 0 || entries[0].File != job.Spec.Path() || entries[0].Name() != job.Name() {
 			g.doubts = append(g.doubts, title(job)+" has an error")
@@ -57,7 +61,7 @@ func (p *project) connect(separate []*group) (groups []*group) {
 		groups = absorb(groups, g, filesOf(g.selected))
 	}
 	for _, other := range p.others {
-		groups = absorb(groups, &group{others: []*source{other}}, other.files)
+		groups = absorb(groups, &group{kernels: p.kernels, others: []*source{other}}, other.files)
 	}
 	for _, g := range groups {
 		loads := slices.ContainsFunc(g.selected, func(s *source) bool { return len(s.files) > 1 })

@@ -28,6 +28,12 @@ func featuresOf(reached usage) features {
 	}
 }
 
+// needsCopyOrdering reports whether a use is of the kind that a proxy fence or a wait for copies is there for.
+func (u use) needsCopyOrdering() bool {
+	row := u.kind.Row()
+	return row.Family == ops.Access || row.Family == ops.Copying || row.Act == ops.Arrives || row.Act == ops.Initializes
+}
+
 // kernelFillings returns a slot for each kind of a kernel's operation that could matter in the gap. bars holds the
 // mbarriers that its function could wait on.
 func (g gap) kernelFillings(used features, bars []string) (slots []slot) {
@@ -36,10 +42,7 @@ func (g gap) kernelFillings(used features, bars []string) (slots []slot) {
 	}
 	// A reader looks for these calls beside the accesses and arrivals that they are for, so other places come second.
 	aloof := 1
-	if slices.ContainsFunc(g.uses, func(u use) bool {
-		row := u.kind.Row()
-		return row.Family == ops.Access || row.Family == ops.Copying || row.Act == ops.Arrives || row.Act == ops.Initializes
-	}) {
+	if slices.ContainsFunc(g.uses, use.needsCopyOrdering) {
 		aloof = 0
 	}
 	// options makes a slot of some series of calls, the weakest first.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/fencepost/fencepost/cmd/verify/internal/tune/ptxedit"
 	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/protocol"
 )
@@ -20,8 +21,10 @@ type use struct {
 	indirect bool
 	// library names the built-in library's function that the call made the operation through.
 	library string
-	// crowded marks a thread that has others in its block.
-	crowded bool
+	// crowded marks a thread that has others in its block, and severalWarps one whose block has more than a warp.
+	crowded, severalWarps bool
+	// compiled marks an operation of a compiled kernel.
+	compiled bool
 	// device marks a kernel's thread, and clustered one whose cluster has several blocks.
 	device, clustered bool
 	// context is that of a one-sided call, a fence or a quiet, as a spec would spell it.
@@ -42,6 +45,8 @@ type use struct {
 	// fixed marks an order and a scope that the case cannot put to the test, since its memory model overrides them.
 	fixed bool
 }
+
+func (u use) ordered() bool { return u.kind.Row().Takes(ops.Order) }
 
 // usage holds the distinct uses of each call that a check reached.
 type usage map[*call][]use
@@ -95,18 +100,22 @@ type position struct {
 
 // An observer notes where a protocol's threads make their operations.
 type observer struct {
-	draft  draft
-	world  protocol.World
-	rigour rigour
+	draft   draft
+	kernels *compiledFiles
+	world   protocol.World
+	rigour  rigour
 
 	mutex sync.Mutex
 	uses  map[position][]use
 }
 
-func observe(p *protocol.Protocol, d draft, r rigour) (*protocol.Protocol, *observer) {
-	o := &observer{draft: d, world: p.World, rigour: r, uses: map[position][]use{}}
+func observe(p *protocol.Protocol, d draft, kernels *compiledFiles, r rigour) (*protocol.Protocol, *observer) {
+	o := &observer{draft: d, kernels: kernels, world: p.World, rigour: r, uses: map[position][]use{}}
 	observed := *p
 	observed.Main = observedBody{p.Main, o}
+	if p.Drafter != nil {
+		observed.Drafter = observedDrafter{p.Drafter, o}
+	}
 	return &observed, o
 }
 
@@ -143,6 +152,7 @@ func (o *observer) note(op protocol.Op, stack []protocol.Frame, size groupSizes)
 		return
 	}
 	u := use{kind: op.Kind, order: op.Order, scope: op.Scope, crowded: size.block > 1, moot: o.moot(op, size)}
+	u.compiled, u.severalWarps = size.compiled, size.block > size.warp
 	u.exact = op.Kind.Row().Takes(ops.Comparison) && op.Compare == protocol.EQ && op.Value != 0
 	u.word = op.Target.Array != nil && op.Target.Array.Flags && op.Target.Len == 1 && op.Values == nil
 	row, networked := op.Kind.Row(), o.world.NodeSize > 0 && o.world.NodeSize < o.world.PEs
@@ -183,6 +193,9 @@ func (o *observer) usage() usage {
 	for at, uses := range o.uses {
 		if c, _ := o.draft.callAt(at); c != nil {
 			found[c] = append(found[c], uses...)
+		} else if source := o.kernels.outlines.Source(at.file); source != nil {
+			c := o.kernels.callAt(ptxedit.Line{Source: source, Number: at.line})
+			found[c] = append(found[c], uses...)
 		}
 	}
 	return found
@@ -204,7 +217,7 @@ func (o *observer) inserted(stack []protocol.Frame) (position, bool) {
 // A host thread has no device's grid.
 type groupSizes struct {
 	block, grid, warp, cluster, world int
-	device                            bool
+	device, compiled                  bool
 }
 
 type observedBody struct {
@@ -213,7 +226,7 @@ type observedBody struct {
 }
 
 func (b observedBody) Start(self protocol.Self) protocol.State {
-	return observedState{b.Body.Start(self), b.observer, groupSizes{self.Threads, self.Threads * self.Blocks, self.Warp, self.Cluster, self.PEs, self.Device}}
+	return observedState{b.Body.Start(self), b.observer, groupSizes{self.Threads, self.Threads * self.Blocks, self.Warp, self.Cluster, self.PEs, self.Device, false}}
 }
 
 type observedState struct {
@@ -235,7 +248,10 @@ func (s observedState) Op() protocol.Op {
 			op = isolated(op, at, s.size.block)
 		}
 	}
-	if op.Launch != nil && op.Launch.Body != nil {
+	if op.Launch == nil || op.Launch.Body == nil {
+		return op
+	}
+	if _, compiled := op.Launch.Body.(protocol.Compiled); !compiled {
 		launch := *op.Launch
 		launch.Body = observedBody{launch.Body, s.observer}
 		op.Launch = &launch

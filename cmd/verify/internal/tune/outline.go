@@ -66,6 +66,8 @@ type file struct {
 	calls      []*call
 	byPlace    map[int]*call
 	loads      []*syntax.LoadStmt
+	// compiled marks a kernel's source, which has only its path.
+	compiled bool
 }
 
 // surroundings says where a statement or a call is.

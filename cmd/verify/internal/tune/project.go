@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/fencepost/fencepost/cmd/verify/internal/suite"
+	"github.com/fencepost/fencepost/cmd/verify/internal/tune/ptxedit"
 	"github.com/fencepost/fencepost/internal/fileset"
 	"github.com/fencepost/fencepost/protocol/star"
 )
@@ -23,6 +24,7 @@ const extension = ".star"
 // A project is the specs around those that were selected. An edit to a file affects every one of them that loads it.
 type project struct {
 	shelf
+	kernels *compiledFiles
 	// others holds the specs that were not selected, and that share a file with one that was.
 	others []*source
 	doubts []doubt
@@ -69,7 +71,10 @@ func identity(path string) string {
 
 // consider keeps a file as a spec or as a doubt, if it may load an editable one. faulty says that the run gave its error.
 func (p *project) consider(path string, editable []*file, faulty bool) {
-	files, complete := p.mayLoad(path)
+	files, launches, complete := p.mayLoad(path)
+	if launches { // it takes the PTX to tell which sources went into a kernel
+		files = append(files, slices.DeleteFunc(slices.Clone(editable), func(f *file) bool { return !f.compiled })...)
+	}
 	if !faulty && !overlap(files, editable) {
 		return
 	}
@@ -79,6 +84,9 @@ func (p *project) consider(path string, editable []*file, faulty bool) {
 	}
 	if err == nil && !spec.IsLibrary() {
 		if other, err := p.add(spec); err == nil {
+			for _, c := range spec.Cases() {
+				p.kernels.addFiles(other, suite.Job{Spec: spec, Case: c}, (*ptxedit.Step).Lines)
+			}
 			if overlap(other.files, editable) {
 				p.others = append(p.others, other)
 			}
@@ -88,9 +96,9 @@ func (p *project) consider(path string, editable []*file, faulty bool) {
 	p.doubts = append(p.doubts, doubt{path + " has an error", files, faulty && !complete})
 }
 
-// mayLoad returns the shelved files that a file names, directly or through others, and whether every name
-// led to a file.
-func (p *project) mayLoad(path string) (files []*file, complete bool) {
+// mayLoad returns the shelved files that a file names, directly or through others, whether it may name a
+// kernel's file too, and whether every name led to a file.
+func (p *project) mayLoad(path string) (files []*file, launches, complete bool) {
 	complete = true
 	seen := map[string]bool{}
 	for queue := []string{path}; len(queue) > 0; queue = queue[1:] {
@@ -105,6 +113,10 @@ func (p *project) mayLoad(path string) (files []*file, complete bool) {
 		names, err := mentions(from)
 		complete = complete && err == nil
 		for _, name := range names {
+			if filepath.Ext(name) != extension {
+				launches = true
+				continue
+			}
 			// A linked file may load from beside either end of the link.
 			beside := filepath.Join(filepath.Dir(from), name)
 			if _, err := os.Stat(beside); err != nil {
@@ -113,16 +125,16 @@ func (p *project) mayLoad(path string) (files []*file, complete bool) {
 			queue = append(queue, beside)
 		}
 	}
-	return files, complete
+	return files, launches, complete
 }
 
 // quotedName does not ask for the closing quote, which may be the file's very error.
-var quotedName = regexp.MustCompile(`["']([^"'\n]*\.star)\b`)
+var quotedName = regexp.MustCompile(`["']([^"'\n]*\.star\b|[^"'\s]*\.(?i:ptx|cuh?|py|hh?|[ch](?:pp|xx)|cc|inl)["'])`)
 
 // longestSpec is the most bytes that a spec's file may have. Other programs keep far larger files under this extension.
 const longestSpec = 1 << 20
 
-// mentions returns the names of .star files that a file quotes. It need not parse.
+// mentions returns the names of .star files and of kernels' files that a file quotes. It need not parse.
 func mentions(path string) (names []string, err error) {
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {

@@ -1,7 +1,6 @@
 package tune
 
 import (
-	"cmp"
 	"slices"
 
 	"go.starlark.net/syntax"
@@ -50,7 +49,7 @@ func tested(uses []use) bool {
 	})
 }
 
-// removals returns the ways to drop or weaken each call that was reached, with the dearest calls first.
+// removals returns the ways to drop or weaken each call that was reached.
 func removals(files []*file, reached usage) (slots []slot) {
 	for _, f := range files {
 		for _, c := range f.calls {
@@ -74,9 +73,6 @@ func removals(files []*file, reached usage) (slots []slot) {
 			}
 		}
 	}
-	slices.SortStableFunc(slots, func(a, b slot) int {
-		return cmp.Or(cmp.Compare(b[0].class, a[0].class), b[0].loops-a[0].loops)
-	})
 	return slots
 }
 

@@ -21,6 +21,7 @@ const briefStates = 20_000
 // A bench checks cases with edits laid over their files, within one budget of time.
 type bench struct {
 	files    []*file
+	kernels  *compiledFiles
 	check    checker.Options
 	budget   time.Duration
 	deadline time.Time
@@ -87,15 +88,20 @@ func (b *bench) confirm(ctx context.Context, job *question, edits []*edit) outco
 	for _, f := range b.files {
 		fmt.Fprintf(&changes, "%#v", p[f])
 	}
+	for _, e := range edits {
+		if e.ptx != nil {
+			fmt.Fprintf(&changes, "%p %d %q", e.file, e.offset, e.description)
+		}
+	}
 	key := trialKey{job, changes.String()}
 	o, known := b.outcomes[key]
 	if !known {
 		inserts := len(insertedBarriers(edits)) > 0
 		if inserts {
-			o = b.run(ctx, job, p, isolateInserted)
+			o = b.run(ctx, job, edits, isolateInserted)
 		}
-		if !inserts || o.ok() {
-			o = b.run(ctx, job, p, job.rigour)
+		if !inserts || o.ok() && !b.onlyRehearses(job) {
+			o = b.run(ctx, job, edits, job.rigour)
 		}
 		b.outcomes[key] = o
 	}
@@ -105,15 +111,18 @@ func (b *bench) confirm(ctx context.Context, job *question, edits []*edit) outco
 	return o
 }
 
-func (b *bench) run(ctx context.Context, job *question, p patch, r rigour) outcome {
+func (b *bench) run(ctx context.Context, job *question, edits []*edit, r rigour) outcome {
 	if ctx.Err() != nil {
 		return outcome{verdict: protocol.Unknown}
 	}
 	// Every file is laid over, so that one saved meanwhile is not mixed with the rest.
-	edited := p.over(b.files)
+	edited := newPatch(edits).over(b.files)
 	overlay := map[string]string{}
 	for name, f := range edited.files {
 		overlay[name] = f.edited.contents
+	}
+	if !b.kernels.overlay(overlay, job.Job, edits, r) {
+		return outcome{verdict: protocol.Unknown}
 	}
 	spec, err := star.Load(job.Spec.Path(), star.Options{Overlay: overlay})
 	if err != nil {
@@ -129,7 +138,11 @@ func (b *bench) run(ctx context.Context, job *question, p patch, r rigour) outco
 	if err != nil {
 		return outcome{}
 	}
-	observed, observer := observe(compiled, edited, r)
+	if b.onlyRehearses(job) {
+		verdict := rehearseOnly(ctx, compiled, b.options(ctx, job))
+		return outcome{verdict: verdict, found: verdict == protocol.Hang}
+	}
+	observed, observer := observe(compiled, edited, b.kernels, r)
 	result, err := checker.Check(ctx, observed, b.options(ctx, job))
 	if err != nil {
 		return outcome{verdict: protocol.Unknown, reached: observer.usage()}
@@ -139,10 +152,16 @@ func (b *bench) run(ctx context.Context, job *question, p patch, r rigour) outco
 	return outcome{verdict: result.Verdict, found: result.Passed, overtaken: overtaken, broken: broken, reached: observer.usage()}
 }
 
+// onlyRehearses reports whether a question is a brief hunt for a hang in compiled kernels. To search past their races would
+// cost far more than that is worth.
+func (b *bench) onlyRehearses(job *question) bool {
+	return job.brief && slices.Equal(job.seek, []protocol.Verdict{protocol.Hang}) && b.kernels.modulesOf(job.Job) != nil
+}
+
 func (b *bench) options(ctx context.Context, job *question) checker.Options {
 	options := b.check
 	options.Expect, options.Match = job.seek, job.match
-	if job.brief {
+	if job.brief && !b.onlyRehearses(job) {
 		options.MaxStates = min(cmp.Or(options.MaxStates, briefStates), briefStates)
 	}
 	if deadline, ok := ctx.Deadline(); ok {

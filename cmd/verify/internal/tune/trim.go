@@ -1,11 +1,14 @@
 package tune
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/fencepost/fencepost/cmd/verify/internal/suite"
+	"github.com/fencepost/fencepost/cmd/verify/internal/tune/ptxedit"
 	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/protocol"
 )
@@ -16,6 +19,7 @@ type trimmer struct {
 	// editable holds the files that removals may touch, and reached what the ok jobs do there.
 	editable []*file
 	reached  usage
+	modules  []*ptxedit.Module
 	// panel holds the witnesses that are asked about each removal. The others are asked only about the whole set.
 	panel    []*witness
 	accepted []*edit
@@ -29,6 +33,11 @@ func (b *bench) trim(ctx context.Context, editable []*file, j jury) ([]*edit, Ne
 	review := *b
 	review.deadline = b.deadline.Add(time.Until(b.deadline))
 	waiting := slices.Concat(j.rest, j.sizes)
+	var jobs []suite.Job
+	for _, w := range j.ok {
+		jobs = append(jobs, w.Job)
+	}
+	t.modules = b.kernels.modulesOf(jobs...)
 	for _, w := range j.ok {
 		unedited := b.try(ctx, w.question, nil)
 		if !unedited.ok() {
@@ -38,7 +47,7 @@ func (b *bench) trim(ctx context.Context, editable []*file, j jury) ([]*edit, Ne
 		for c, uses := range unedited.reached {
 			t.reached[c] = append(t.reached[c], uses...)
 		}
-		if w.reached.has(func(u use) bool { return u.kind == ops.BlockSync }) {
+		if w.reached.has(func(u use) bool { return u.kind == ops.BlockSync && !u.compiled }) {
 			waiting = append(waiting, &witness{question: &question{Job: w.Job, brief: true, rigour: wholeBlocks}})
 		}
 	}
@@ -102,7 +111,8 @@ func (b *bench) tally(ctx context.Context, sizes []*witness, removals []*edit) (
 // search finds the removals that the panel accepts, afresh.
 func (t *trimmer) search(ctx context.Context) {
 	t.accepted = nil
-	slots := removals(t.editable, t.reached)
+	slots := append(removals(t.editable, t.reached), reach{t.kernels, t.modules, t.reached}.removals(t.editable)...)
+	slices.SortStableFunc(slots, func(a, b slot) int { return cmp.Or(cmp.Compare(b[0].class, a[0].class), b[0].loops-a[0].loops) })
 	others := slices.IndexFunc(slots, func(s slot) bool { return s[0].class != barrier })
 	if others < 0 {
 		others = len(slots)

@@ -108,7 +108,7 @@ func Run(ctx context.Context, plan suite.Plan, paths []string, options Options) 
 
 // findGroups sorts the checked jobs into groups. Looking for the other users of their files has a share of the budget.
 func findGroups(ctx context.Context, plan suite.Plan, paths []string, checked *suite.Results, budget time.Duration) ([]*group, []suite.Problem) {
-	var p project
+	p := project{kernels: newCompiledFiles()}
 	groups, faults := p.selectedGroups(plan.Jobs, checked.Cases)
 	var selected []*source
 	for _, g := range groups {
@@ -125,7 +125,7 @@ func (g *group) newBench(options Options, slowest float64) *bench {
 	check := options.Check
 	check.Timeout = cmp.Or(check.Timeout, max(options.Budget/4, time.Duration(3*slowest*float64(time.Second))))
 	return &bench{
-		files: filesOf(g.specs()), check: check, budget: options.Budget, deadline: time.Now().Add(options.Budget), progress: options.Progress,
+		files: filesOf(g.specs()), kernels: g.kernels, check: check, budget: options.Budget, deadline: time.Now().Add(options.Budget), progress: options.Progress,
 		outcomes: map[trialKey]outcome{}, undecided: map[trialKey]bool{},
 	}
 }
