@@ -23,6 +23,10 @@ func TestFlagAfterPut(t *testing.T) {
 	checkertest.Check(t, FlagAfterPut(Ordering{order}), checker.Options{})
 }
 
+func TestCompiledKernel(t *testing.T) {
+	checkertest.Check(t, RingShift(Ring{PEs: 8, Fence: !*broken}), checker.Options{})
+}
+
 func TestSpecs(t *testing.T) {
 	checkertest.CheckSpecs(t, "../specs/linearizability", checker.Options{})
 }

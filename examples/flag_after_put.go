@@ -1,4 +1,4 @@
-// Package examples writes four protocols as Go state machines, and tests them in each way that checkertest offers.
+// Package examples writes five protocols as Go state machines, and tests them in each way that checkertest offers.
 // It is a module of its own, so it can import only what any user can.
 package examples
 

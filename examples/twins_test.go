@@ -16,6 +16,7 @@ func TestMachinesAgreeWithTheirSpecs(t *testing.T) {
 	compareTwins(t, "signals/signal_pairing.star", SignalPairing)
 	compareTwins(t, "reuse/stale_data_as_flag.star", StaleDataAsFlag)
 	compareTwins(t, "addressing/overlapping_qp_slices.star", OverlappingQPSlices)
+	compareTwins(t, "kernels/ring_shift.star", RingShift)
 }
 
 // compareTwins checks each case of a spec both ways. The verdicts must be the case's, and the violations the same.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/fencepost/fencepost/protocol"
 	"github.com/fencepost/fencepost/protocol/internal/harness"
-	"github.com/fencepost/fencepost/protocol/internal/heap"
 	"github.com/fencepost/fencepost/protocol/internal/ptx/build"
 	"github.com/fencepost/fencepost/protocol/internal/ptx/run"
 )
@@ -86,6 +85,9 @@ func (h *Harness) load(s Source) (*harness.Kernel, error) {
 	}
 	functions := map[string]*run.Function{}
 	for declared, extern := range externs {
+		if extern == nil {
+			return nil, fmt.Errorf("the extern %s is nil", declared.Name)
+		}
 		functions[declared.Name] = &run.Function{Start: func(self protocol.Self, args []run.Argument) protocol.State {
 			received := make([]Received, len(args))
 			for i, arg := range args {
@@ -104,7 +106,7 @@ func (k *Kernel) Symbol(name string, t Type) protocol.Ref {
 	if k.loaded == nil {
 		return protocol.Ref{}
 	}
-	ref, err := k.loaded.Symbol(name, heap.Type(t))
+	ref, err := k.loaded.Symbol(name, k.harness.known(t))
 	k.harness.note(err)
 	return ref
 }

@@ -37,6 +37,15 @@ func New(p *protocol.Protocol, options Options) *Harness {
 
 func (h *Harness) note(err error) { h.err = cmp.Or(h.err, err) }
 
+// known returns a type, or notes the mistake and returns one that any bytes can have.
+func (h *Harness) known(t Type) heap.Type {
+	if err := harness.CheckType(heap.Type(t)); err != nil {
+		h.note(err)
+		return heap.U8
+	}
+	return heap.Type(t)
+}
+
 // Attach completes the protocol, once everything is declared and its Main and Finish are set.
 func (h *Harness) Attach() error {
 	p := h.protocol
@@ -145,7 +154,7 @@ func (h *Harness) Declare(t Tensor) protocol.Ref {
 	if slices.ContainsFunc(h.tensors, func(other *heap.Region) bool { return other.Name == t.Name }) {
 		h.note(fmt.Errorf("there is already a tensor named %q", t.Name))
 	}
-	region, err := h.shared.Heap.Declare(heap.Declaration{Name: t.Name, Size: t.Size, Type: heap.Type(t.Type), Flags: t.Flags, Init: t.Init})
+	region, err := h.shared.Heap.Declare(heap.Declaration{Name: t.Name, Size: t.Size, Type: h.known(t.Type), Flags: t.Flags, Init: t.Init})
 	if err != nil {
 		h.note(err)
 		return protocol.Ref{}
@@ -189,7 +198,7 @@ func (h *Harness) View(ref protocol.Ref, t Type) protocol.Ref {
 		h.note(errors.New("a reference to nothing has no view"))
 		return ref
 	}
-	viewed, err := h.shared.Heap.As(ref, heap.Type(t))
+	viewed, err := h.shared.Heap.As(ref, h.known(t))
 	h.note(err)
 	return viewed
 }

@@ -53,6 +53,9 @@ func (n Number) lay(layout) ([]byte, int64, error) {
 	if !n.typed {
 		return nil, 0, fmt.Errorf("the field %s has no type, so its size is not known", n)
 	}
+	if err := CheckType(n.typ); err != nil {
+		return nil, 0, err
+	}
 	if n.form == floating && !n.typ.IsFloat() {
 		return nil, 0, fmt.Errorf("the field %s is a float, and its type is %s", n, n.typ)
 	}
@@ -197,6 +200,9 @@ func (p parameter) take(arg Argument, l layout) ([]byte, error) {
 	_, isFloat := FloatType(p.Variable, p.cpp)
 	switch arg := arg.(type) {
 	case Number:
+		if err := CheckType(arg.typ); err != nil {
+			return nil, err
+		}
 		if bits, fits := p.convert(arg); fits {
 			return littleEndian(bits, p.Size), nil
 		}

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 
@@ -82,6 +83,14 @@ func (n Number) Element(t heap.Type) int64 {
 		return int64(alu.FromFloat(t.String(), n.float()))
 	}
 	return t.Wrap(int64(n.bits))
+}
+
+// CheckType refuses a number that is not one of the types, which Go code can give.
+func CheckType(t heap.Type) error {
+	if int(t) >= len(heap.TypeNames()) {
+		return fmt.Errorf("there is no type %d", t)
+	}
+	return nil
 }
 
 // FloatOf returns the number that an element of a float's type stands for.
