@@ -21,7 +21,8 @@ import (
 const insideDocs = "FENCEPOST_INSIDE_DOCS"
 
 // TestDocs follows each page of the manual from top to bottom, in a copy of the repository. An sh block must exit 0.
-// A python block must be a spec that passes, or a library; if its first line is "# NAME.star", it is saved as that.
+// A python block must be a spec that passes, or a library; if its first line is "# NAME.star", it is saved as that. So
+// is a cuda block whose first line is "// NAME.cu". Without nvcc, a page is followed only up to its first --build.
 func TestDocs(t *testing.T) {
 	if _, err := exec.LookPath("bash"); err != nil || os.Getenv(insideDocs) != "" {
 		t.Skip("needs bash, and must not run itself")
@@ -32,11 +33,24 @@ func TestDocs(t *testing.T) {
 			t.Parallel()
 			dir := copyRepository(t)
 			for _, b := range codeBlocks(read(t, page)) {
+				if _, err := exec.LookPath("nvcc"); err != nil && b.language == "sh" && strings.Contains(b.text, "--build") {
+					t.Skipf("%s:%d needs nvcc", page, b.line)
+				}
 				if err := b.run(dir); err != nil {
 					t.Errorf("%s:%d: %v", page, b.line, err)
 				}
 			}
 		})
+	}
+}
+
+// The README's kernel cannot be compiled by its test, so it must be the one whose PTX is saved.
+func TestReadmeShowsItsFilesAsTheyAre(t *testing.T) {
+	readme := read(t, filepath.Join(root, "README.md"))
+	for _, name := range []string{"exchange.cu", "exchange.star"} {
+		if !strings.Contains(readme, "\n"+read(t, filepath.Join(root, "specs/kernels", name))+"```\n") {
+			t.Errorf("the README does not show %s as it is", name)
+		}
 	}
 }
 
@@ -125,13 +139,21 @@ func codeBlocks(page string) []codeBlock {
 	return blocks
 }
 
-var specName = regexp.MustCompile(`^# (\S+\.star)\n`)
+var (
+	specName   = regexp.MustCompile(`^# (\S+\.star)\n`)
+	kernelName = regexp.MustCompile(`^// (\S+\.cu)\n`)
+)
 
 func (b codeBlock) run(dir string) error {
 	var cmd *exec.Cmd
 	switch b.language {
 	case "sh":
 		cmd = exec.Command("bash", "-eu", "-c", b.text)
+	case "cuda":
+		if match := kernelName.FindStringSubmatch(b.text); match != nil {
+			return atomicfile.Write(filepath.Join(dir, match[1]), []byte(b.text))
+		}
+		return nil
 	case "python":
 		name := fmt.Sprintf("block_%d.star", b.line)
 		if match := specName.FindStringSubmatch(b.text); match != nil {
