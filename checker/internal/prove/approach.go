@@ -23,6 +23,8 @@ type approach struct {
 	anyOrder map[protocol.Frame]bool
 	// fusion is set while the passes are over a run with fused threads.
 	fusion *batches.Fusion
+	// withoutHunts is for tests. A hunt that finds the violation would hide a fault in the arguments that come after it.
+	withoutHunts bool
 	// defeat is the last gap that an attempt has met, for a check that runs out of time in the hunt behind it.
 	defeat *gap
 }
@@ -67,7 +69,7 @@ func (a *approach) revise(g *gap) bool {
 		a.vagueness = skipsLaps
 	case g.skipped:
 		a.vagueness = followsAll
-	case slices.ContainsFunc(g.choices, func(line protocol.Frame) bool { return !a.choices.Split[line] }):
+	case (!g.tooMany || len(a.anyOrder) == 0) && slices.ContainsFunc(g.choices, func(line protocol.Frame) bool { return !a.choices.Split[line] }):
 		for _, line := range g.choices {
 			a.choices.Split[line] = true
 		}
@@ -85,9 +87,9 @@ type result struct {
 }
 
 // tryApproaches goes on until one settles the check, or none is left.
-func tryApproaches(ctx context.Context, request engine.Request) engine.Outcome {
+func tryApproaches(ctx context.Context, request engine.Request, a *approach) engine.Outcome {
 	var telling *engine.Outcome
-	for a := newApproach(); ; {
+	for {
 		last := attemptEachCase(ctx, request, a)
 		if ctx.Err() != nil && last.Verdict == protocol.Unknown && a.defeat != nil {
 			last.Reason += " (" + refusal(a.defeat.at, a.defeat.reason) + ")"

@@ -28,3 +28,10 @@ func RunWithTickets(ctx context.Context, request engine.Request) engine.Outcome 
 	}
 	return outcome
 }
+
+// RunWithoutHunts is Run that can only prove.
+func RunWithoutHunts(ctx context.Context, request engine.Request) engine.Outcome {
+	a := newApproach()
+	a.withoutHunts = true
+	return tryApproaches(ctx, request, a)
+}

@@ -19,6 +19,8 @@ type hunter struct {
 	findings engine.Findings
 	// found says that some schedule had a violation, wanted or not.
 	found bool
+	// idle makes it try nothing.
+	idle bool
 }
 
 // shortRun is the most events for which a run is tried whole, just in case.
@@ -28,6 +30,9 @@ func (h *hunter) done() bool { return h.findings.Settled() || h.ctx.Err() != nil
 
 // exploit tries the run as it is, then runs that each put off one of the gap's suspects.
 func (h *hunter) exploit(g *gap) {
+	if h.idle {
+		return
+	}
 	h.gauge.Begin(engine.Hunting, 0)
 	h.try(h.run, append(slices.Clip(g.pair), g.returns...))
 	// A block may wait for one of its own rank that comes before it, or for its twin on a neighbour.

@@ -19,7 +19,7 @@ const manyThreads = 64
 // Run proves the program, or finds a violation where the proof fails, or says which line defeated it. Its states are
 // the events of the one run.
 func Run(ctx context.Context, request engine.Request) engine.Outcome {
-	return tryApproaches(ctx, request)
+	return tryApproaches(ctx, request, newApproach())
 }
 
 // attempt is Run for one approach, and one case of its choices.
@@ -42,7 +42,7 @@ func attempt(ctx context.Context, request engine.Request, a *approach) result {
 	if found != nil && ctx.Err() == nil {
 		a.defeat = found
 	}
-	hunt := hunter{ctx: ctx, workers: request.Workers, gauge: request.Gauge, run: run, findings: engine.Findings{Goal: request.Goal}}
+	hunt := hunter{ctx: ctx, idle: a.withoutHunts, workers: request.Workers, gauge: request.Gauge, run: run, findings: engine.Findings{Goal: request.Goal}}
 	if found != nil {
 		hunt.exploit(found)
 	}

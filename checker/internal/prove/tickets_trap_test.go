@@ -317,7 +317,7 @@ func TestRefusalsOfTickets(t *testing.T) {
 		"main = grid(lambda: is_last() and launch_dependents())":                                                                              "the winner of a count may only",
 		"main = grid(lambda: read(slots[draw() + 2 * atomic_add(taken[1], 1)]))":                                                              "the address depends on more than one ticket",
 		"main = grid(lambda: write(notes[block_id()], atomic_add(done, 1 - 2 * (block_id() % 2))))":                                           "the result of this update is used, and is no ticket",
-		"world(sms = 1, block_order = 'index')\nmain = grid(lambda: block_id() and atomic_add(done, 1) == 1 and [spin(x[0], 0), fence()])":               "may wait here for a block that has no place",
+		"world(sms = 1, block_order = 'index')\nmain = grid(lambda: block_id() and atomic_add(done, 1) == 1 and [spin(x[0], 0), fence()])":    "may wait here for a block that has no place",
 		"big = buffer('big', 40)\nmain = grid(lambda: write(big[draw()], block_id()), lambda: check(sum(read_all(big)) == 780), blocks = 40)": tickets.ValuesInDoubt,
 	} {
 		got := enginetest.Run(t, prove.Run, enginetest.Compile(t, ticketPrefix+source+"\n"), engine.Request{})

@@ -46,7 +46,7 @@ var (
 		"v = lap_with_flag(ACQUIRING, #); check(ACCEPTS)", "lap(ACQUIRING, lambda v: ACCEPTS, lambda v: check(not ODD))",
 		"lap(ACQUIRING, lambda v: ACCEPTS); read(CELL)", "lap_with_flag(ACQUIRING, 1); atomic_store(WORD, #)",
 		"lap(ACQUIRING, lambda v: ACCEPTS, lambda v: seen.update(odd = True) if ODD else None); check(not seen)",
-		"lap(ACQUIRING, lambda v: ACCEPTS, scope = SCOPE)",
+		"lap(ACQUIRING, lambda v: ACCEPTS, scope = SCOPE)", "lap_of_tests(#, lambda v: check(not ODD)); read(CELL)",
 	}
 	arrivals = []string{
 		"each(lambda i: read(data[i]))", "each(lambda i: read(data[INDEX]))", "each(lambda i: write(data[INDEX], #))",
@@ -54,6 +54,7 @@ var (
 		"each(lambda i: write(scratch[i], read(scratch[INDEX]) + 1))", "each(lambda i: write(scratch[INDEX], i))",
 		"each(lambda i: check(read(data[INDEX]) CLAIM #))", "wait_until_any(sig, 2, None, COMPARE, #)",
 		"each_from(lambda i: write(scratch[i], 1))", "each_from(lambda i: read(data[INDEX]))",
+		"each_from(lambda i: write(scratch[i], 1)); check(read(scratch[#]) CLAIM #)", "each(lambda i: write(scratch[i:2], i + 1)); check(read(scratch[1]) CLAIM #)",
 	}
 	choices = []string{
 		"spin(lambda: atomic_load(sig[choose(2)], ACQUIRING), GE, #)", "atomic_store(WORD, choose(3), RELEASING)", "write(data[choose(2)], #)",
@@ -76,6 +77,9 @@ var (
 		"ODD": {"v == [#, #, #]", "v == [0, #, #]", "v[0] < v[2]", "(v[0] == 0 and v[2] == #)", "sum(v) == #", "v[1] - v[2] == #"},
 	}
 )
+
+// peek looks at where a queue's consumers keep the end of their batch.
+const peek = "spin(lambda: atomic_load(sig[1], ACQUIRE), GE, #); check(read(data[0]) CLAIM # - 1)"
 
 const waitsPrelude = `
 load("nvshmem", "wait_until_any")
@@ -103,6 +107,13 @@ def lap_with_flag(order, goal):
                 missing = True
         if not missing:
             return v
+
+def lap_of_tests(goal, after):
+    while True:
+        v = [test(word, GE, goal) for word in sig[:3]]
+        after([int(x) for x in v])
+        if all(v):
+            return
 
 def each(handle, count = 2):
     status = [0, 0]
@@ -137,10 +148,10 @@ def consume(tokens, slots, look, free, poller, storer, syncs, option):
                     write(data[1], token)
         if syncs != 2:
             named_sync(1, n_threads())
-        if odd == 3:
-            spin(lambda: atomic_load(sig[0], look), GE, min(end + 1, tokens))
-        if me == storer % n_threads() and odd != 2:
+        if me == storer % n_threads() and (odd != 2 or end == tokens) and odd != 3:
             atomic_store(sig[1], end - int(odd == 4), free)
+        if syncs == 2:
+            named_sync(1, n_threads())
         start = end
 
 def each_from(handle):
@@ -156,7 +167,7 @@ var themes = map[string]theme{
 	"daemons":   {castDaemons, [][]string{stores, spins, slices.Concat(spins, stores, writers[:8]), looks, looks}},
 	"laps":      {castHosts(3), [][]string{laps, stores, laps, slices.Concat(stores, spins), looks}},
 	"arrivals":  {castHosts(2), [][]string{arrivals, arrivals, slices.Concat(stores, spins), looks}},
-	"batches":   {castQueue, [][]string{slices.Concat(looks, spins, []string{"check(atomic_load(sig[1]) CLAIM #)", "named_arrive(1, 2)"})}},
+	"batches":   {castQueue, [][]string{slices.Concat(looks, spins, []string{"check(atomic_load(sig[1]) CLAIM #)", peek, peek})}},
 	"countdown": {castHosts(0), [][]string{raising, lowering, slices.Concat(raising, lowering), counted, counted}},
 	"choices":   {castHosts(1), [][]string{choices, slices.Concat(stores, spins), choices, looks}},
 }
@@ -238,8 +249,11 @@ func castQueue(p *pipeline) string {
 	tokens, slots := p.number(2, 4), p.number(2, 3)
 	producer.say("produce(%d, %d, %s, RELEASE)", tokens, slots, pick(p, "ACQUIRE", "ACQUIRE", "RELAXED"))
 	consumer.say("consume(%d, %d, ACQUIRE, %s, %d, %d, %d, %d)", tokens, slots, pick(p, "RELEASE", "RELEASE", "RELAXED"),
-		p.number(0, 1), p.number(0, 1), pick(p, 0, 0, 0, 0, 1, 2), pick(p, 0, 0, 0, p.number(1, 5)))
+		p.number(0, 1), p.number(0, 1), pick(p, 0, 0, 0, 1, 2, 2), pick(p, 0, p.number(1, 5)))
 	host.say("launch(%s, threads = %d)", consumer.function.name, pick(p, 1, 2, 2))
+	if p.oneIn(2) {
+		producer.say("spin(lambda: atomic_load(sig[1]), GE, %d)", tokens)
+	}
 	host.say("%s()", producer.function.name)
 	p.workers = append(p.workers, producer, &worker{function: p.functions[0]})
 	return ""
@@ -298,7 +312,7 @@ func TestProofsOfWaitsAgreeWithNaiveAndSearch(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		proves := func(p *pipeline) bool {
 			tried++
-			return enginetest.Run(t, prove.Run, enginetest.Compile(t, p.source()), engine.Request{}).Verdict == protocol.OK
+			return enginetest.Run(t, prove.RunWithoutHunts, enginetest.Compile(t, p.source()), engine.Request{}).Verdict == protocol.OK
 		}
 		p := &pipeline{t: t}
 		themes[pick(p, names...)].grow(p, proves)

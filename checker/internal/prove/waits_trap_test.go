@@ -57,6 +57,8 @@ def main():
         atomic_store(x[0], token + 1, RELEASE)
     wait_until(x[1], EQ, 3)`
 
+const handBack = "        if me == 1:\n            atomic_store(x[1], end, RELEASE)\n"
+
 // Each program proves as it stands. With the replacement it has a violation that few schedules show, and must not.
 var waitTraps = map[string]struct{ source, right, wrong string }{
 	"an early kernel does not know what its twin thread did": {`
@@ -230,11 +232,11 @@ def finish():
     check(read(data[3]) == 1)`, "[:1], i", ", i"},
 	"a larger batch may hand back less than it took":   {queue, "x[1], end,", "x[1], end - int(end > start + 1),"},
 	"or hand back nothing":                             {queue, "me == 1:", "me == 1 and end < start + 2:"},
-	"or wait for more before it hands back":            {queue, "pass # then", "end == 2 and start == 0 and wait_until(x[0], EQ, 3)"},
-	"a slot may go back while another thread reads":    {queue, "named_sync(1, 2) # read", "start > 0 and named_sync(1, 2)"},
+	"or wait for more before it hands back":            {queue, "pass # then", "end == 2 and start == 0 and me == 1 and wait_until(x[0], EQ, 3)"},
+	"a slot may go back while another thread reads":    {queue, "named_sync(1, 2) # read\n        pass # then\n" + handBack, "pass\n" + handBack + "        named_sync(1, 2)\n"},
 	"the end of a batch may be read too soon":          {queue, "named_sync(1, 2) # told", "start == 0 and named_sync(1, 2)"},
 	"a thread may count on what another has loaded":    {queue, "pass # first", "me == 0 and spin(x[0]); me == 1 and read(data[0])"},
-	"an outsider may read the end of a batch":          {queue, "pass # freed", "token == 2 and read(data[2])"},
+	"an outsider may read the end of a batch":          {queue, "pass # freed", "token == 2 and check(read(data[2]) == 0)"},
 	"or come to the barrier":                           {queue, "pass # idle", "named_arrive(1, 2)"},
 	"the threads of a batch may race among themselves": {queue, "pass # each", "write(data[3], 1)"},
 	"only the last case of the choices may fail": {`
@@ -281,7 +283,7 @@ func TestTrapsOfWaits(t *testing.T) {
 			if truth := run(search.Run, broken); !truth.Verdict.IsViolation() {
 				t.Fatalf("it is no trap: search says %s", truth.Verdict)
 			}
-			if got := run(prove.Run, broken); got.Verdict == protocol.OK {
+			if got := run(prove.RunWithoutHunts, broken); got.Verdict == protocol.OK {
 				t.Error("prove says ok")
 			}
 		})

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/fencepost/fencepost/checker/internal/machine"
+	"github.com/fencepost/fencepost/internal/ops"
 )
 
 // This file has wide polls, which load N words in each lap and then look at them all. Such a thread has 2^N states, but once
@@ -29,7 +30,7 @@ type wide struct {
 	ranges map[*machine.Cell]valueRange
 	// leadsTo has where the laps through some states end.
 	leadsTo map[machine.Thread]machine.Thread
-	// skipped says that some lap was, and misses counts the laps that turned out not to be doomed.
+	// skipped says that some lap was, and misses counts the laps since then that turned out not to be doomed.
 	skipped bool
 	misses  int
 	// postponable has a vertex, outside the graph, for each skipped load that is (F12).
@@ -74,7 +75,7 @@ func (p *pass) isMidLap(v *vertex, next *machine.Op) bool {
 func (p *pass) followLap(t *threadClaims, v *vertex, w way) {
 	if (!w.final || len(p.graph.fresh) >= manyWays) && p.wide.misses < mostMisses {
 		if end, doomed := p.skipLap(t, v, w); doomed {
-			p.wide.skipped, p.graph.mayWait = true, true
+			p.wide.skipped, p.wide.misses, p.graph.mayWait = true, 0, true
 			p.link(v, w.readable, end, nil)
 			return
 		}
@@ -87,7 +88,8 @@ func (p *pass) followLap(t *threadClaims, v *vertex, w way) {
 func (p *pass) joinOnward(t *threadClaims, v *vertex) {
 	onward := p.wide.onward
 	p.wide.onward = onward[:0]
-	if p.wide.skipped && p.assumed.vagueness == mergesValues && slices.ContainsFunc(onward, func(w way) bool { return w.to != onward[0].to }) {
+	if p.wide.skipped && p.assumed.vagueness == mergesValues && v.op.Result == ops.Number &&
+		slices.ContainsFunc(onward, func(w way) bool { return w.to != onward[0].to }) {
 		low, high := onward[0].value, onward[0].value
 		for _, w := range onward {
 			low, high = min(low, w.value), max(high, w.value)

@@ -51,6 +51,8 @@ func (s state) NextWithin(low, high int64) (ways []protocol.State) {
 		switch {
 		case low == high:
 			return t.resultValue(kind, protocol.Result{Value: low})
+		case kind == truth:
+			return value.Possibility{False: true, True: true}.Value()
 		case kind >= oneElement && heap.Type(kind-oneElement).IsFloat():
 			return value.SomeFloat()
 		}
@@ -78,7 +80,7 @@ func (s state) NextWithin(low, high int64) (ways []protocol.State) {
 // standsFor reports whether an Interval can stand for the results from low to high.
 func standsFor(kind outcome, low, high int64) bool {
 	if kind < oneElement || kind >= elementList {
-		return kind == signed || kind == unsigned && low >= 0
+		return kind == signed || kind == truth || kind == unsigned && low >= 0
 	}
 	as := heap.Type(kind - oneElement)
 	return (high < protocol.Opaque || low > protocol.Opaque) && (as.IsFloat() || as.IsSigned() || low >= 0)
