@@ -20,7 +20,7 @@ func draw(seed uint64, threads ...int) subject {
 	d := &drawing{Rand: rand.New(rand.NewPCG(seed, 0))}
 	d.blocks, d.threads, d.memory = 1+d.IntN(2), threads[d.IntN(len(threads))], protocol.Memory(d.IntN(3))
 	pieces := []func(){
-		d.exchange, d.exchange, d.exchangeInWarp, d.handOver, d.stage, d.message, d.message, d.ownWork, d.vote, d.count, d.leave, d.reuse,
+		d.exchange, d.exchange, d.exchangeInWarp, d.meetInParts, d.handOver, d.stage, d.message, d.message, d.ownWork, d.vote, d.count, d.leave, d.reuse,
 	}
 	for range 1 + d.IntN(3) {
 		d.pieces++
@@ -119,10 +119,29 @@ func (d *drawing) exchangeInWarp() {
 	d.needed(d.pick("bar.warp.sync -1;", "bar.warp.sync -1;", "shfl.sync.bfly.b32 %r3, %sum, 0, 31, -1; add.u32 %sum, %sum, %r3;",
 		"and.b32 %r3, %t, 30; shl.b32 %r3, 3, %r3; bar.warp.sync %r3;"))
 	index := "xor.b32 %r0, %t, 1; sub.u32 %r1, %n, 1; min.u32 %r0, %r0, %r1;"
-	if d.slips() {
+	if d.IntN(2) == 0 {
 		index = d.neighbour()
 	}
 	d.load(memory, index)
+}
+
+// meetInParts has the low and the high lanes of each warp meet, each with a mask that has them and may have more.
+func (d *drawing) meetInParts() {
+	lanes := min(d.threads, 32)
+	bound := 1 + d.IntN(lanes-1)
+	masks := [2]uint32{1<<bound - 1, ^uint32(1<<bound - 1)}
+	for i := range masks {
+		masks[i] |= [...]uint32{0, 0, 1 << d.IntN(lanes), 1<<32 - 1}[d.IntN(4)]
+	}
+	d.store("%data")
+	d.emit("setp.lt.u32 %%p2, %%laneid, %d;", bound)
+	if meeting := d.pick("bar.warp.sync", "vote.sync.ballot.b32 %r3, %p2,"); d.IntN(2) == 0 {
+		d.emit("mov.u32 %%r3, 0; @%%p2 %s %d; @!%%p2 %[1]s %[3]d;", meeting, masks[0], masks[1])
+	} else {
+		d.emit("mov.u32 %%r3, 0; selp.b32 %%r4, %d, %d, %%p2; %s %%r4;", masks[0], masks[1], meeting)
+	}
+	d.emit("add.u32 %%sum, %%sum, %%r3;")
+	d.load("%data", d.pick(own, own, d.neighbour()))
 }
 
 // handOver has some threads produce and others consume, at a barrier with a count.
@@ -173,9 +192,9 @@ func (d *drawing) message() {
 	d.when(fmt.Sprintf("eq %%b, %d", d.blocks-1), func() {
 		d.wait(flag)
 		d.emit("%s add.u32 %%r0, %%r0, %d; mad.wide.u32 %%a0, %%r0, 4, %%data; ld.u32 %%r2, [%%a0]; add.u32 %%sum, %%sum, %%r2;", d.neighbour(), 512*d.pieces)
-		if d.IntN(3) == 0 { // the flag is cleared for its next use
-			d.needed("bar.sync 0;")
-			d.when(fmt.Sprintf("eq %%t, %d", d.IntN(d.threads)), func() { d.emit("st.u32 %s, 0;", flag) })
+		if d.IntN(2) == 0 { // the flag is written again, with or without waiting for the others
+			d.emit("%s", d.pick("bar.sync 0;", ""))
+			d.when(fmt.Sprintf("eq %%t, %d", d.IntN(d.threads)), func() { d.emit("st.u32 %s, %d;", flag, d.IntN(2)) })
 		}
 	})
 }

@@ -62,6 +62,9 @@ func TestRules(t *testing.T) {
 		"a warp's meeting orders only its lanes": {
 			subject: subject{body: ownWord + "st.u32 [%a0], %t; bar.warp.sync -1; ld.u32 %r1, [%data+124];"}, want: protocol.Race,
 		},
+		"a shuffle orders nothing by the manual": {
+			subject: subject{body: ownWord + nextWord + "st.u32 [%a0], %t; shfl.sync.bfly.b32 %r2, %t, 1, 31, -1; ld.u32 %r1, [%a1];"}, want: protocol.Race,
+		},
 		"two meetings order by way of a third lane": {subject: subject{threads: 3, body: `setp.eq.u32 %p0, %t, 0; setp.eq.u32 %p2, %t, 2;
 			@%p0 st.u32 [%data], 1; @!%p2 bar.warp.sync 3; @!%p0 bar.warp.sync 6; @%p2 ld.u32 %r1, [%data];`}},
 		"a race behind a conflict that is none": {subject: subject{threads: 6, body: `setp.eq.u32 %p0, %t, 0; setp.eq.u32 %p2, %t, 2; setp.gt.u32 %p3, %t, 3;
