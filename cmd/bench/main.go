@@ -2,7 +2,7 @@
 //
 //	go run ./cmd/bench [flags] [TABLE...]
 //
-// Run it at the top of the checkout. With no table named it prints them all, which takes about a quarter of an hour.
+// Run it at the top of the checkout. With no table named it prints them all, which takes about an hour.
 package main
 
 import (

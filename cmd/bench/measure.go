@@ -40,18 +40,20 @@ func (c check) label() string {
 type measurement struct {
 	verdict, engine string
 	states          int64
-	steps           int // of the counterexample
-	seconds         float64
-	cpuSeconds      float64
-	megabytes       float64
-	old             *measurement // the same check by the old binary
+	// accesses and cells are those of the run that prove recorded.
+	accesses, cellsAccessed int64
+	steps                   int // of the counterexample
+	seconds                 float64
+	cpuSeconds              float64
+	megabytes               float64
+	old                     *measurement // the same check by the old binary
 }
 
 func (m measurement) finished() bool { return m.verdict != "unknown" && m.verdict != "limit" }
 
 // ours times verify on one check, and the old binary too if there is one.
 func (b *bench) ours(c check, flags ...string) (measurement, error) {
-	args := append([]string{c.spec + ".star", "--case", c.name, "--json", "--no-save", "--timeout", b.limit.String()}, flags...)
+	args := append([]string{c.spec + ".star", "--case", c.name, "--json", "--no-save", "--stats", "--timeout", b.limit.String()}, flags...)
 	for define := range strings.FieldsSeq(c.size) {
 		args = append(args, "-D", define)
 	}
@@ -149,6 +151,7 @@ func parseReport(out []byte) (measurement, error) {
 		Cases []struct {
 			Verdict, Engine string
 			States          int64
+			Stats           map[string]int64
 			Counterexample  struct{ Steps []struct{} }
 		}
 	}
@@ -159,7 +162,10 @@ func parseReport(out []byte) (measurement, error) {
 		return measurement{}, fmt.Errorf("the report has %d cases, not one", len(report.Cases))
 	}
 	c := report.Cases[0]
-	return measurement{verdict: c.Verdict, engine: c.Engine, states: c.States, steps: len(c.Counterexample.Steps)}, nil
+	return measurement{
+		verdict: c.Verdict, engine: c.Engine, states: c.States, steps: len(c.Counterexample.Steps),
+		accesses: c.Stats["prove.accesses"], cellsAccessed: c.Stats["prove.cells"],
+	}, nil
 }
 
 func parseSpin(out []byte) (measurement, error) {

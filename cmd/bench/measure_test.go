@@ -7,9 +7,9 @@ func TestParsesBothTools(t *testing.T) {
 	if want := (measurement{verdict: "limit", states: 4970179}); err != nil || spin != want {
 		t.Errorf("parseSpin = %+v, %v; want %+v", spin, err, want)
 	}
-	ours, err := parseReport([]byte(`{"cases": [{"verdict": "race", "engine": "prove", "states": 7,
+	ours, err := parseReport([]byte(`{"cases": [{"verdict": "race", "engine": "prove", "states": 7, "stats": {"prove.accesses": 3},
 		"counterexample": {"steps": [{"line": 1}, {"line": 2}]}}]}`))
-	if want := (measurement{verdict: "race", engine: "prove", states: 7, steps: 2}); err != nil || ours != want {
+	if want := (measurement{verdict: "race", engine: "prove", states: 7, accesses: 3, steps: 2}); err != nil || ours != want {
 		t.Errorf("parseReport = %+v, %v; want %+v", ours, err, want)
 	}
 	if got := ratio(3, ours, spin); got != "-" {

@@ -74,19 +74,18 @@ var tables = []table{
 	{"workers", "Search with more workers", workers(sized{"queue", 7}.check())},
 	{"memory", "Peak memory under --max-memory", memoryLimits(sized{"filter", 13}.check(), 64, 128, 256)},
 	{"prove", "Correct protocols at deployed size", func(b *bench) error {
-		if b.old == "" {
-			spin, err := b.spin(sized{"ring", 8})
-			if err != nil {
-				return err
-			}
-			fmt.Printf("For comparison, SPIN on the ring at 8 ranks: %s in %.2f s and %.0f MB.\n\n",
-				spin.verdict, spin.seconds, spin.megabytes)
+		if _, err := b.yardstick(); err != nil {
+			return err
 		}
 		return alone("auto",
 			check{ring, "credits", ringSize}, check{alltoall, "two_buffers", alltoallSize},
 			check{simple, "shipped_practical", simpleSize}, check{ll, "shipped", llSize},
 			check{vllm, "shipped_two_shot_practical", vllmSize})(b)
 	}},
+	{"threads", "A hundred thousand threads", rates(specsAtScale)},
+	{"kernels", "Compiled kernels at deployed size", rates(kernelsAtScale)},
+	{"planted", "The planted bugs of those kernels", rates(plantedAtScale)},
+	{"tenfold", "Ten times the accesses", rates(tenfold)},
 	{"broken", "Broken protocols at deployed size", alone("auto",
 		check{ring, "no_credit_wait", ringSize}, check{alltoall, "one_buffer", alltoallSize},
 		check{simple, "extra_credit", simpleSize}, check{simple, "gpu_fence", simpleSize},

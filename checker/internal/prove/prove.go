@@ -37,6 +37,8 @@ func attempt(ctx context.Context, request engine.Request, a *approach) result {
 	case run.Refusal != nil:
 		return result{Outcome: engine.Undecided(events, refusal(run.Refusal.At, run.Refusal.Reason))}
 	}
+	request.Count("prove.accesses", int(run.Accesses))
+	request.Count("prove.cells", int(run.CellsAccessed))
 	horizon := horizonOf(run)
 	found := argue(ctx, &request, a, run, nil, horizon)
 	if found != nil && ctx.Err() == nil {

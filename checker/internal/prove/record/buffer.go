@@ -52,6 +52,10 @@ func (r *recorder) segments(span machine.Span, visit func(g *history, start, end
 	}
 }
 
+func (r *recorder) countAccess(cells int64) {
+	r.Accesses, r.CellsAccessed = r.Accesses+1, r.CellsAccessed+cells
+}
+
 // inOneThread reports whether two events are operations of the same thread, which so knows the first at the second.
 func (r *recorder) inOneThread(first, second Time) bool {
 	a, b := r.Events.At(first), r.Events.At(second)
@@ -90,6 +94,7 @@ func (r *recorder) readBuffer(data machine.Data, op *machine.Op, sender *Transfe
 		if !r.plan.Rehearsal {
 			r.readPart(op, span, sender)
 		}
+		r.countAccess(span.Len)
 		data = r.appendContents(data, span)
 	}
 	return data
@@ -155,6 +160,7 @@ func (r *recorder) writeBuffer(op *machine.Op, data machine.Data) {
 		if !r.plan.Rehearsal {
 			r.followAll(op, span)
 		}
+		r.countAccess(span.Len)
 		generic := r.Program.NeedsProxyFence(op, span, r.Events.At(r.Events.Last()).Stores)
 		r.overwrite(span, history{write: r.Events.Last(), generic: generic, fed: op.FeedsWarpgroup}, &values)
 	}

@@ -143,6 +143,7 @@ func (r *recorder) writeFlag(t *runner, op *machine.Op, w *Write, modify ops.Mod
 	w.ID, w.Time, w.Set = int32(len(r.Writes)), r.Events.Last(), int32(len(c.Sets)-1)
 	r.Events.At(w.Time).Ref = w.ID
 	r.Writes = append(r.Writes, w)
+	r.countAccess(1)
 	writer := Writer{
 		Thread: t.founder, Via: op.Via, Scope: op.Scope, QP: op.QP,
 		Releases: op.Releases(), Plain: op.Plain, Signals: op.Signals && w.Completes,

@@ -284,6 +284,9 @@ func (r *recorder) poll(t *runner, op *machine.Op) (passed bool) {
 			load := r.log(t, Load, op)
 			load.Ref, load.Result = c.Number, c.value
 			r.because(c.last)
+			if c != &noCell {
+				r.countAccess(1)
+			}
 			t.state = next
 		}
 		if !moved || path.Repeats(next) {

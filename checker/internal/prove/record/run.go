@@ -207,6 +207,9 @@ type Run struct {
 	Conflicts List[Conflict]
 	Sendings  List[Sending]
 
+	// Accesses counts the reads and writes of a range or of a word, and CellsAccessed the cells that those cover.
+	Accesses, CellsAccessed int64
+
 	// Chains counts the chains of writes, whose IDs are dense.
 	Chains    int32
 	Cells     []*Cell
