@@ -33,6 +33,8 @@ type sampler struct {
 	used  time.Duration
 	// endOfPatience is fixed by its first call, which is when some engine has a violation.
 	endOfPatience func() time.Time
+	// rests says that it has had its share of the memory, for as long as a proof holds.
+	rests bool
 	// stoppedBy is what ended alone, if the campaign was not over.
 	stoppedBy error
 	// turn is locked while the other engine should wait.
@@ -75,6 +77,10 @@ func (s *sampler) allowance(beside Engine, elapsed time.Duration) time.Duration 
 	case hunt:
 		return elapsed - least
 	case proving && s.program != nil && s.program.Nodes() > mostNodes:
+		s.release()
+		s.rests = true
+		return 0
+	case proving && s.rests:
 		return 0
 	case proving:
 		return min(share, max(least, firstLook))

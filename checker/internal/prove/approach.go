@@ -21,6 +21,8 @@ type approach struct {
 	vagueness vagueness
 	// anyOrder holds the lines whose accesses a thread may make in any order.
 	anyOrder map[protocol.Frame]bool
+	// followsThrongs has their chains followed one by one, as those of other counters are.
+	followsThrongs bool
 	// fusion is set while the passes are over a run with fused threads.
 	fusion *batches.Fusion
 	// withoutHunts is for tests. A hunt that finds the violation would hide a fault in the arguments that come after it.
@@ -40,6 +42,8 @@ func newApproach() *approach {
 type suspects struct {
 	// merged and skipped say that the passes did so to a wide poll, in a way that may have lost something.
 	merged, skipped bool
+	// thronged says that they dealt with a counter as a throng.
+	thronged bool
 	// reordered is the line of an access, if the thread may make another in its place.
 	reordered *protocol.Frame
 	// choices lists the lines at which the thread has chosen within a poll.
@@ -51,7 +55,7 @@ func (p *pass) withSuspects(g *gap) *gap {
 	if g == nil {
 		return nil
 	}
-	g.merged, g.skipped = p.assumed.merged, p.assumed.skipped
+	g.merged, g.skipped, g.thronged = p.assumed.merged, p.assumed.skipped, p.assumed.thronged
 	if g.time > 0 && g.time <= p.run.Events.Last() {
 		g.choices = p.threads[p.run.Events.At(g.time).Thread].choices
 	}
@@ -61,6 +65,8 @@ func (p *pass) withSuspects(g *gap) *gap {
 // revise changes the approach to get past a gap, and reports whether there was anything left to try.
 func (a *approach) revise(g *gap) bool {
 	switch {
+	case g.thronged:
+		a.followsThrongs = true
 	case g.pooled != nil:
 		a.exact[g.pooled] = true
 	case g.reordered != nil && !a.anyOrder[*g.reordered]:

@@ -25,9 +25,9 @@ type assumptions struct {
 	spends map[machine.Thread]bool
 	// Nor is rejected, which has a value with which the state of a Load leads back to itself.
 	rejected map[record.Time]int64
-	// Nor are these: how the passes go about it, and what they have done to wide polls.
+	// Nor are these: how the passes go about it, and what they have done to wide polls and throngs.
 	*approach
-	merged, skipped bool
+	merged, skipped, thronged bool
 }
 
 func newAssumptions(a *approach) *assumptions {

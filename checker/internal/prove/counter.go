@@ -88,6 +88,9 @@ const fewAdds = 12
 
 // appendSums appends what a read may find in a set and its add group.
 func (p *pass) appendSums(values []series, t *threadClaims, set *record.Write, f freshness) []series {
+	if all := p.throngOf(set.AddGroup); all != nil {
+		return append(values, p.sumsOfThrong(t, set, all))
+	}
 	g := &set.AddGroup.Group
 	s, present := p.included(t, set.AddGroup), p.candidates(t, g)
 	sure := s.counts

@@ -250,8 +250,12 @@ func (p *pass) gainOfCounter(t *threadClaims, r reading) *gain {
 	for _, from := range r.sources {
 		set := r.cell.Sets[from.set]
 		l := p.gainFrom(t, alternative{set, true})
-		if set.AddGroup != nil && !set.AddGroup.Pool {
-			p.addFromGroup(l, t, set.AddGroup, from.least, p.creditedTo(t, set.AddGroup, r))
+		if group := set.AddGroup; group != nil && !group.Pool {
+			if all := p.throngOf(group); all != nil {
+				p.addFromThrong(l, t, group, all, from.least, len(r.sources) == 1)
+			} else {
+				p.addFromGroup(l, t, group, from.least, p.creditedTo(t, group, r))
+			}
 		}
 		common = p.shared(common, l)
 	}

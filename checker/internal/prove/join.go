@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fencepost/fencepost/checker/internal/prove/clock"
@@ -73,7 +74,7 @@ func (o *operand) covers(other *operand) bool {
 func (v *views) answerTo(q *question) *answer {
 	const largestCache = 1 << 10
 	if v.answers == nil {
-		v.answers = make([]answer, min(1+len(v.pes)/8, largestCache))
+		v.answers = make([]answer, min(len(v.pes), largestCache))
 	}
 	hash := uint32(q.to)
 	for i := 0; i < mostRecalled && q.operands[i].clocks != nil; i++ {
@@ -96,6 +97,7 @@ func (v *views) recallOrJoin() *clocks {
 	case len(first) > mostRecalled:
 		return v.joinClocks(nil)
 	}
+	slices.SortFunc(v.operands, func(a, b operand) int { return cmp.Compare(a.number, b.number) })
 	var q question
 	copy(q.operands[:], v.operands)
 	a := v.answerTo(&q)

@@ -113,6 +113,7 @@ type pass struct {
 	watches      []watch
 	prefixes     []prefixUse
 	subsumptions []subsumption
+	throngs      map[*record.AddGroup]*throng
 
 	arrivals map[*record.Barrier][]snapshot
 	launched map[*record.Kernel]snapshot

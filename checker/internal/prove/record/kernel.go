@@ -138,7 +138,7 @@ func (r *recorder) admit(k *Kernel) {
 				r.because(k.freed...)
 			}
 		}
-		k.freed = nil
+		k.freed, k.queue[0] = nil, nil
 		for _, t := range threads {
 			t.last = k.admitted
 			r.wake(t)

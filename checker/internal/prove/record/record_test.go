@@ -2,6 +2,7 @@ package record_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/model"
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
+	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/protocol"
 )
 
@@ -95,5 +97,59 @@ func TestRunSaysWhyItDidNotFinish(t *testing.T) {
 	long := record.Record(t.Context(), compile(t, "\n    for i in range(100): write(data, i)\n"), record.Plan{MaxEvents: 10})
 	if long.Finished || !long.Stopped {
 		t.Errorf("a run past its limit gives %+v", long)
+	}
+}
+
+// busy has more threads than share a window, and every kind of result that an event can hold.
+const busy = `
+    def kernel():
+        i = 40 * block_id() + thread_id()
+        write(wide[4 * i:4 * i + 4], [i, i, 7 if i % 2 else i, i])
+        block_sync()
+        next = 4 * (40 * block_id() + (thread_id() + 1) % 40)
+        seen = read_all(wide[next:next + 4])
+        if thread_id() == 0:
+            atomic_add(x, 1, RELEASE)
+            wait_until(x, GE, 2)
+        memory_fence(ACQ_REL)
+        atomic_store(own[i], seen[2] + warp_shuffle(i, 0))
+        for value in seen:
+            write(wide[400 + i], value + read(wide[4 * i]))
+    launch(kernel, blocks = 2, threads = 40)
+wide, own = buffer('wide', 500), flags('own', 80)
+`
+
+func TestRunDoesNotDependOnTheWorkers(t *testing.T) {
+	one := record.Record(t.Context(), compile(t, busy), record.Plan{})
+	many := record.Record(t.Context(), compile(t, busy), record.Plan{Workers: 4})
+	if !one.Finished || !slices.Equal(one.Schedule(), many.Schedule()) || one.Conflicts.Last() != many.Conflicts.Last() {
+		t.Errorf("one worker makes %d events, and four make %d", one.Events.Last(), many.Events.Last())
+	}
+}
+
+func TestStatesThatAreNotKeptAreThoseOfTheModel(t *testing.T) {
+	program := compile(t, busy)
+	run, state := record.Record(t.Context(), program, record.Plan{}), model.New(program)
+	var stood []*machine.Node
+	for _, step := range run.Schedule() {
+		move, enabled := state.Resolve(step)
+		if !enabled {
+			t.Fatalf("the model cannot take a step of %s", step.Agent)
+		}
+		if step.Agent.Kind == model.ThreadAgent {
+			stood = append(stood, state.NodeOf(move))
+		}
+		state.Take(move, nil)
+	}
+	var times []record.Time
+	for time := record.Time(1); time <= run.Events.Last(); time++ {
+		if e := run.Events.At(time); (e.Kind == record.Operation || e.Kind == record.Load) && e.Family != ops.Exit {
+			times = append(times, time)
+		}
+	}
+	for _, i := range rand.New(rand.NewPCG(1, 1)).Perm(len(stood)) {
+		if op := run.OpAt(times[i]); run.StateAt(times[i]) != stood[i].Thread || !op.Equal(&stood[i].Op) {
+			t.Fatalf("event %d is at line %d, and on the model at line %d", times[i], run.StateAt(times[i]).Site().Line, stood[i].Site().Line)
+		}
 	}
 }
