@@ -37,17 +37,17 @@ func (r *run) auto(ctx context.Context, s *sampler) (engine.Outcome, Engine) {
 		outcome, by = sampled, Sample
 	case r.options.Hunt > 0:
 		outcome, by = sampled, Sample
-	case by == Search && !stopAtOneLine(outcome, proof):
+	case by == Search && !addsNothing(proof, outcome):
 		outcome.Reason += " (" + proof.Reason + ")"
 	}
 	outcome.Runs, outcome.GaveUp = sampled.Runs, cmp.Or(sampled.GaveUp, last.GaveUp, proof.GaveUp)
 	return outcome, by
 }
 
-// stopAtOneLine reports whether a proof only failed where a search was stopped too, and so has nothing to add.
-func stopAtOneLine(search, proof engine.Outcome) bool {
+// addsNothing reports whether a proof failed where a search was stopped too, or the search met what no engine can run.
+func addsNothing(proof, search engine.Outcome) bool {
 	place, _, _ := strings.Cut(proof.Reason, "no proof: ")
-	return place != "" && strings.HasPrefix(search.Reason, place)
+	return place != "" && strings.HasPrefix(search.Reason, place) || strings.Contains(search.Reason, "(X6)") || strings.Contains(search.Reason, "(X12)")
 }
 
 // beside runs an engine while the sampler takes turns, and returns the outcome of the one that comes first.

@@ -177,3 +177,13 @@ func TestUnknownNamesItsLineOnce(t *testing.T) {
 		t.Errorf("the verdict is %s: %s", result.Verdict, result.Reason)
 	}
 }
+
+func TestUnknownInAWrapperNamesItsCallers(t *testing.T) {
+	path := filepath.Join("testdata", "kernels", "bugs.ptx")
+	overlay := map[string]string{path: strings.ReplaceAll(string(must(os.ReadFile(path))), "st.volatile.global", "st.newfangled.global")}
+	p := must(must(star.Load(filepath.Join("testdata", bugs), star.Options{Overlay: overlay})).Compile("fenced", nil))
+	result := must(checker.Check(t.Context(), p, checker.Options{Workers: 1}))
+	if !regexp.MustCompile(`^\S*access.cuh:3: .*, from \S*bugs.cu:19, from \S*bugs.cu:27$`).MatchString(result.Reason) {
+		t.Errorf("the verdict is %s: %s", result.Verdict, result.Reason)
+	}
+}

@@ -52,6 +52,9 @@ func (t thread) inOwnTerms(step protocol.Op, kind ops.Kind) protocol.Op {
 func (l *Layout) spell(r *Region, cells []int64, width int64) (elements []string) {
 	var all content
 	all.add(cells, width, l.wide)
+	if r.Bytes() < width && r.Bytes() > 0 { // its one cell reaches past its end
+		all, width = all.slice(0, r.Bytes()), r.Bytes()&-r.Bytes()
+	}
 	as := r.Type
 	if r.Untyped || int64(len(all.data))%as.Size() != 0 {
 		as = Unsigned(min(width, 8))

@@ -196,7 +196,8 @@ func isTritonAtomic(node *machine.Node) bool {
 // respelled returns the name of an instruction with another order and scope.
 func respelled(name string, to blame.Strength) string {
 	replaced := []string{"volatile", "mmio", "relaxed", "acquire", "release", "acq_rel", "sc", "cta", "cluster", "gpu", "gl", "sys", "global", "shared"}
-	parts := slices.DeleteFunc(strings.Split(name, "."), func(part string) bool { return slices.Contains(replaced, part) })
+	parts := strings.Split(name, ".")
+	parts = append(parts[:1], slices.DeleteFunc(parts[1:], func(part string) bool { return slices.Contains(replaced, part) })...)
 	at := len(parts)
 	switch {
 	case parts[0] == "membar":

@@ -15,6 +15,8 @@ import (
 
 // This file prints values. The cells of a tensor are told as its elements, in their type.
 
+const widestElement = 8
+
 // piece is some elements, or else cells, that have one value and one writer.
 type piece struct {
 	span   machine.Span
@@ -77,7 +79,7 @@ func piecesOf(stretches []model.Stretch) iter.Seq[piece] {
 func firstUnits(left []model.Stretch) (unit []int64, times int64, rest []model.Stretch) {
 	first, size := left[0].Span, int64(1)
 	if isTensor(first) {
-		size = max(int64(first.Copy.Array.Element.Bytes)/cellBytes(first), 1)
+		size = max(min(int64(first.Copy.Array.Element.Bytes), widestElement)/cellBytes(first), 1)
 	}
 	for _, s := range left {
 		if first.Start%size != 0 || int64(len(unit)) == size || s.Span.Copy != first.Copy || s.Span.Start != first.Start+int64(len(unit)) {

@@ -17,6 +17,8 @@ import (
 const (
 	// Up to fewWaiters stuck agents are each explained. Of more, those at one line are explained by their first.
 	fewWaiters = 6
+	// A compiled kernel often polls a word for each of the ranksOfNode, any of which may be the one that it lacks.
+	ranksOfNode = 8
 	// A hang of up to shortHang steps is shown whole. Of a longer one, up to hangCauses steps behind its roots are.
 	shortHang, hangCauses = 30, 40
 	// Behind a crowd of over throng, the steps are mostly one step by each of them, so only throngCauses are shown.
@@ -265,8 +267,12 @@ func (t *teller) predicament(w *waiter) string {
 
 func listPolls(w *waiter) string {
 	var cells []string
+	var words []machine.Span
 	for _, poll := range distinctPolls(w) {
-		cells = append(cells, pollName(poll))
+		cells, words = append(cells, pollName(poll)), append(words, poll.Op.Cell.Span())
+	}
+	if len(words) > 1 && isTensor(words[0]) {
+		return joinSpans(words, func(span machine.Span) string { return seenFrom(w.node, span) })
 	}
 	return list(cells)
 }
@@ -332,8 +338,11 @@ func (t *teller) explainWait(g *waitGraph, w *waiter) {
 }
 
 func (t *teller) explainPolls(w *waiter) {
-	polls := distinctPolls(w)
-	for _, poll := range polls[:min(len(polls), fewWaiters)] {
+	polls, most := distinctPolls(w), fewWaiters
+	if t.names.IsCohort(w.agent) {
+		most = ranksOfNode
+	}
+	for _, poll := range polls[:min(len(polls), most)] {
 		if t.explainQueue(poll) {
 			continue
 		}

@@ -38,7 +38,7 @@ func (g *waitGraph) watchLoops() {
 			}
 			node := s.Node(w.actor)
 			sameCell := func(poll *machine.Node) bool { return poll.Op.Cell == node.Op.Cell }
-			if node.Op.ReadsWord() && len(w.polls) < fewWaiters && !slices.ContainsFunc(w.polls, sameCell) {
+			if node.Op.ReadsWord() && len(w.polls) < ranksOfNode && !slices.ContainsFunc(w.polls, sameCell) {
 				w.polls = append(w.polls, node)
 			}
 			if node.Op.Family == ops.Access && node.Op.Read.Len > 0 && !node.Op.Silent() && w.reread == nil {

@@ -113,7 +113,8 @@ func TestUsersTextStaysText(t *testing.T) {
 		if strings.ContainsAny(texts[name], "\x1b\u009b\u202e\x00\r") {
 			t.Errorf("%s has a control character:\n%q", name, texts[name])
 		}
-		if got, want := strings.Count(texts[name], "\n"), strings.Count(plain[name], "\n"); got != want {
+		continued := strings.Count(texts[name], "\n  | ") // an error's further lines are marked as such
+		if got, want := strings.Count(texts[name], "\n")-continued, strings.Count(plain[name], "\n"); got != want {
 			t.Errorf("%s has %d lines, not %d:\n%s", name, got, want, texts[name])
 		}
 	}

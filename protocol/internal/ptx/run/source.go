@@ -145,6 +145,16 @@ func (k *Kernel) framesOf(f frame) (frames []protocol.Frame) {
 	return frames
 }
 
+// callersOf names the user's lines that lead to the first in a stack, to follow a message.
+func callersOf(stack []protocol.Frame) (text string) {
+	const most = 4
+	own := slices.DeleteFunc(slices.Clone(stack), func(f protocol.Frame) bool { return f.Library })
+	for i := 1; i < min(len(own), 1+most); i++ {
+		text += fmt.Sprintf(", from %s:%d", own[i].File, own[i].Line)
+	}
+	return text
+}
+
 // sources adds the kernels' files to a spec's. One that cannot be read is left out, and a trace then has only its name.
 func (d *Device) sources(ofSpec map[string]string) map[string]string {
 	sources := maps.Clone(ofSpec)

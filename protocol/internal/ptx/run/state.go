@@ -234,7 +234,13 @@ type stopped struct {
 	thread uint16
 }
 
-func (s stopped) Op() protocol.Op                     { return protocol.Op{Kind: ops.Fail, Failure: &s.failure} }
+func (s stopped) Op() protocol.Op {
+	if s.failure.Verdict == protocol.Unknown { // it has no trace to name them
+		s.failure.Message += callersOf(s.Stack())
+	}
+	return protocol.Op{Kind: ops.Fail, Failure: &s.failure}
+}
+
 func (s stopped) Next(protocol.Result) protocol.State { return s }
 func (s stopped) Stack() []protocol.Frame             { return s.who.stackAt(reader(s.place)) }
 

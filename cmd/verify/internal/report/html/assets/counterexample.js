@@ -99,7 +99,9 @@ class Viewer {
           event.preventDefault();
           this.setPorcupine(false);
           this.select(this.steps[step - 1] ? step - 1 : this.selected);
-          const clicked = [...item.querySelectorAll(".place")].findIndex((place) => event.composedPath().includes(place));
+          const clicked = [...item.querySelectorAll(".place")].findIndex((place) =>
+            event.composedPath().includes(place),
+          );
           if (at) this.source.show(at, stackOf(at)[clicked]);
         });
       });
