@@ -31,8 +31,12 @@ func (h *hunter) tryTickets(request *engine.Request, a *approach, found *gap) *g
 	case d.gap.time == 0: // it is from no pass, and has nothing to say about the approach
 		d.gap.pooled, d.gap.suspects = found.pooled, found.suspects
 	}
-	h.run = d.run
+	first := h.run
+	if h.run = d.run; h.ctx.Err() == nil {
+		a.defeat = d.gap
+	}
 	h.exploit(d.gap)
+	h.run = first
 	return d.gap
 }
 
@@ -61,6 +65,9 @@ func argueWithTickets(ctx context.Context, request *engine.Request, a *approach,
 	if len(plan.Counters) == 0 {
 		return nil
 	}
+	if a.defeat != nil { // in case time runs out
+		a.defeat = &gap{at: a.defeat.at, reason: ticketsUnfinished}
+	}
 	if run = rerun(plan); run.Refusal != nil || run.Stopped || !maps.Equal(picksOf(run), picksOf(first)) {
 		return nil
 	}
@@ -79,6 +86,9 @@ func argueWithTickets(ctx context.Context, request *engine.Request, a *approach,
 	}
 	return &drawn{run, gapAt(cover.Doubt)}
 }
+
+const ticketsUnfinished = "it has not yet followed every value of the tickets. To get a proof, allow more time, or have fewer threads " +
+	"draw from one counter, or fewer accesses to each slot"
 
 func isWhole(run *record.Run) bool {
 	return run.Refusal == nil && !run.Stopped && run.Finished && !run.FinishFails && run.Failure == 0

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/fencepost/fencepost/checker/internal/engine"
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
@@ -45,15 +46,21 @@ func attempt(ctx context.Context, request engine.Request, a *approach) result {
 		a.defeat = found
 	}
 	hunt := hunter{ctx: ctx, idle: a.withoutHunts, workers: request.Workers, gauge: request.Gauge, run: run, findings: engine.Findings{Goal: request.Goal}}
-	if found != nil {
+	// A gap at the result of an update is most likely a ticket's, and no bug.
+	ticketsFirst := found != nil && isWhole(run) && strings.Contains(found.reason, afterUpdate)
+	left := found
+	if ticketsFirst {
+		left = hunt.tryTickets(&request, a, found)
+	}
+	if left != nil && !hunt.done() {
 		hunt.exploit(found)
 	}
-	if found != nil && horizon > 0 && run.Finished && !hunt.found {
-		if found = argue(ctx, &request, a, run, nil, 0); found != nil {
-			hunt.exploit(found)
+	if left == found && found != nil && horizon > 0 && run.Finished && !hunt.found {
+		if left = argue(ctx, &request, a, run, nil, 0); left != nil {
+			hunt.exploit(left)
 		}
 	}
-	if found != nil && isWhole(run) && !hunt.done() {
+	if found = left; found != nil && !ticketsFirst && isWhole(run) && !hunt.done() {
 		found = hunt.tryTickets(&request, a, found)
 	}
 	if found != nil && isWhole(run) && !hunt.found && ctx.Err() == nil {

@@ -98,7 +98,7 @@ func (r *recorder) startTail(tail *Tail) {
 		return
 	}
 	tail.Start = r.Events.add(Event{Kind: TailStart, Thread: home, Ref: int32(len(r.Tails))})
-	r.because(tail.returns...)
+	r.becauseOfBlocks(tail.returns)
 	r.Tails, k.Tails = append(r.Tails, tail), append(k.Tails, tail)
 	k.places--
 	size := len(tail.handed)
@@ -118,6 +118,19 @@ func (r *recorder) startTail(tail *Tail) {
 		r.wake(t)
 	}
 	tail.handed = nil
+}
+
+// becauseOfBlocks makes the last event depend on every return so far in the blocks of some. Without those, a part of the
+// run would leave no place for the last blocks to count.
+func (r *recorder) becauseOfBlocks(returns []Time) {
+	done := map[int32]bool{}
+	for _, time := range returns {
+		t := r.threads[r.Events.At(time).Thread]
+		for i := 0; i < t.Kernel.Launch.Threads && !done[t.Home]; i++ {
+			r.because(r.threads[int(t.Home)+i].Returned)
+		}
+		done[t.Home] = true
+	}
 }
 
 // IsHandedOver reports whether a conflict is between a stand-in and a thread of the block whose shared memory it uses. Any
