@@ -8,6 +8,7 @@ import (
 	"github.com/fencepost/fencepost/checker/internal/model"
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
 	"github.com/fencepost/fencepost/internal/ops"
+	"github.com/fencepost/fencepost/protocol"
 )
 
 // hunter looks for a violation behind a gap. It only proposes schedules: the model says what they show.
@@ -54,6 +55,22 @@ func (h *hunter) exploit(g *gap) {
 			Hold:      new(h.run.Landmark(time)), HoldLoads: time == g.time, Until: pair, Exact: h.run.Exact, Choices: h.run.Choices, Workers: h.workers,
 		})
 		h.try(steered, steered.Reached)
+	}
+}
+
+// seekHang is for a case that expects a hang, which may lie past the gap. It lets one rank run ahead, so that a value which
+// the others wait for goes by, and so that they make no access that could race first.
+func (h *hunter) seekHang() {
+	if h.run.Program.World.PEs == 1 || h.run.Stuck || !slices.Contains(h.findings.Goal.Kinds, protocol.Hang) {
+		return
+	}
+	h.gauge.Begin(engine.Hunting, 0)
+	ahead := record.Record(h.ctx, h.run.Program, record.Plan{
+		MaxEvents: 2*int64(h.run.Events.Last()) + shortRun,
+		Leader:    protocol.Optional{Set: true}, Exact: h.run.Exact, Choices: h.run.Choices, Workers: h.workers,
+	})
+	if ahead.Stuck {
+		h.try(ahead, nil)
 	}
 }
 

@@ -46,8 +46,11 @@ func attempt(ctx context.Context, request engine.Request, a *approach) result {
 		a.defeat = found
 	}
 	hunt := hunter{ctx: ctx, idle: a.withoutHunts, workers: request.Workers, gauge: request.Gauge, run: run, findings: engine.Findings{Goal: request.Goal}}
+	if found != nil {
+		hunt.seekHang()
+	}
 	// A gap at the result of an update is most likely a ticket's, and no bug.
-	ticketsFirst := found != nil && isWhole(run) && strings.Contains(found.reason, afterUpdate)
+	ticketsFirst := found != nil && isWhole(run) && !hunt.done() && strings.Contains(found.reason, afterUpdate)
 	left := found
 	if ticketsFirst {
 		left = hunt.tryTickets(&request, a, found)

@@ -308,6 +308,27 @@ func TestTrapsOfTickets(t *testing.T) {
 	}
 }
 
+// The first gap is a race. The hang needs one rank to get a whole round ahead of all the others.
+func TestAHangPastTheGapIsFound(t *testing.T) {
+	p := enginetest.Compile(t, `
+world(pes = 6)
+data, epochs = buffer("data"), flags("epochs", 6)
+def main():
+    for round in (1, 2):
+        if round == 2:
+            write(data.on(0), 1)
+        for pe in range(6):
+            atomic_store(epochs[my_pe()].on(pe), round)
+        for pe in range(6):
+            while atomic_load(epochs[pe]) != round:
+                pass
+`)
+	request := engine.Request{Goal: engine.Goal{Kinds: []protocol.Verdict{protocol.Hang}}}
+	if got := enginetest.Run(t, prove.Run, p, request); got.Verdict != protocol.Hang {
+		t.Errorf("got %s (%s), want a hang", got.Verdict, got.Reason)
+	}
+}
+
 // Each of these is correct, and is refused at a line with what to do about it.
 func TestRefusalsOfTickets(t *testing.T) {
 	for source, want := range map[string]string{

@@ -33,6 +33,8 @@ type Plan struct {
 	HoldLoads bool
 	// Until, if not empty, ends the run once all its steps have been taken.
 	Until []Landmark
+	// Leader, if set, is a rank that runs ahead: the others load flags only when nothing else can move.
+	Leader protocol.Optional
 	// Backwards, if set, picks the ranks whose blocks become resident from the last to the first.
 	Backwards func(pe int32) bool
 	// Exact holds the arrays whose updates do not join a pool just because their results are unused.
@@ -56,6 +58,8 @@ type runner struct {
 	owed   owed
 	// toKeep is how many more of its states are kept whatever their operations.
 	toKeep uint8
+	// lagged says that its next load has been put off once.
+	lagged bool
 	block  *Block
 	// grouped lists its copies that no wait has covered whole, and gathering is the passage that it has arrived at.
 	grouped   []*Copy
@@ -241,7 +245,7 @@ func (r *recorder) turn(t *runner, op *machine.Op) {
 	if len(r.plan.Forks) > 0 {
 		r.handOver(t, op)
 	}
-	if r.Polls(t.state, op) && (r.holdsThread(t, op, r.plan.HoldLoads) || !r.poll(t, op)) || r.holdsThread(t, op, true) || r.waitsOnHost(t, op) || op.Act != 0 && r.waitsOnDevice(t, op) {
+	if r.Polls(t.state, op) && (r.lags(t, op) || r.holdsThread(t, op, r.plan.HoldLoads) || !r.poll(t, op)) || r.holdsThread(t, op, true) || r.waitsOnHost(t, op) || op.Act != 0 && r.waitsOnDevice(t, op) {
 		return
 	}
 	r.watchForLoop(t)

@@ -66,6 +66,17 @@ func (r *recorder) holdsThread(t *runner, op *machine.Op, named bool) bool {
 	return holds
 }
 
+// lags puts a thread aside before a load, unless it is the leader's or has just been let go.
+func (r *recorder) lags(t *runner, op *machine.Op) bool {
+	if !r.plan.Leader.Set || t.Name.PE == r.plan.Leader.Value || !op.IsLoad() {
+		return false
+	}
+	if t.lagged = !t.lagged; t.lagged {
+		r.held.threads = append(r.held.threads, t)
+	}
+	return t.lagged
+}
+
 func (f flight) precedes(to, fences int32, sameQueue bool) bool {
 	return f.Channel.To == to && !f.Channel.Gets && (f.Fences < fences || sameQueue)
 }
