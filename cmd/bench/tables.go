@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 	"strconv"
 	"strings"
@@ -46,6 +47,18 @@ const (
 	deepepSize   = "pes=8 blocks=2 tokens=2 topk=2"
 )
 
+// These specs are beside the checkout.
+const (
+	portChannel = "../shared/next/deployed/mscclpp_port_channel"
+	lamport     = "../shared/next/deployed/trtllm_lamport_all_reduce"
+	intranode   = "../shared/next/deployed/deepep_intranode_dispatch"
+
+	portChannelSize = "pes=72 peers=1 rounds=2 slots=512"
+	lamportSize     = "pes=8 blocks=128"
+	wideLamportSize = "pes=72 blocks=1"
+	intranodeSize   = "pes=8 channels=10 warps=3 slots=256 chunk=6 tokens=200"
+)
+
 // correctCase names the case of each benchmark spec that matches its SPIN model.
 var correctCase = map[string]string{
 	"ring": "credits", "alltoall": "two_buffers", "filter": "level_first", "ticket": "quiet", "queue": "write_first",
@@ -86,6 +99,19 @@ var tables = []table{
 	{"kernels", "Compiled kernels at deployed size", rates(kernelsAtScale)},
 	{"planted", "The planted bugs of those kernels", rates(plantedAtScale)},
 	{"tenfold", "Ten times the accesses", rates(tenfold)},
+	{"waits", "Proxies, dependent launch, wide polls and batches at deployed size", func(b *bench) error {
+		if _, err := os.Stat(portChannel + ".star"); err != nil {
+			fmt.Println("Skipped: ../shared is missing.")
+			return nil
+		}
+		return alone("auto",
+			check{portChannel, "uncached", portChannelSize}, check{portChannel, "relaxed_publish", portChannelSize},
+			check{portChannel, "signal_on_other_qp", portChannelSize}, check{portChannel, "no_flush", portChannelSize},
+			check{lamport, "pdl", lamportSize}, check{lamport, "two_stages", lamportSize},
+			check{lamport, "phase_moves_early", lamportSize}, check{lamport, "no_dependency_sync", lamportSize},
+			check{lamport, "plain_launch", wideLamportSize}, check{lamport, "two_stages", wideLamportSize},
+			check{intranode, "as_read", intranodeSize}, check{intranode, "relaxed_tail", intranodeSize})(b)
+	}},
 	{"broken", "Broken protocols at deployed size", alone("auto",
 		check{ring, "no_credit_wait", ringSize}, check{alltoall, "one_buffer", alltoallSize},
 		check{simple, "extra_credit", simpleSize}, check{simple, "gpu_fence", simpleSize},

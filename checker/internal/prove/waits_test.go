@@ -78,9 +78,6 @@ var (
 	}
 )
 
-// peek looks at where a queue's consumers keep the end of their batch.
-const peek = "spin(lambda: atomic_load(sig[1], ACQUIRE), GE, #); check(read(data[0]) CLAIM # - 1)"
-
 const waitsPrelude = `
 load("nvshmem", "wait_until_any")
 
@@ -122,14 +119,18 @@ def each(handle, count = 2):
         status[i] = 1
         handle(i)
 
-def produce(tokens, slots, room, publish):
+def produce(tokens, slots, room, publish, peeks, pause):
     for token in range(tokens):
         spin(lambda: atomic_load(sig[1], room), GE, token + 1 - slots)
+        if peeks and token >= slots:
+            read(data[0])
+        for _ in range(pause * int(token == 1)):
+            read(scratch[7])
         write(scratch[token % slots], token + 1)
         atomic_store(sig[0], token + 1, publish)
 
-# Each of the options from 1 up does something else to a batch of more than one token.
-def consume(tokens, slots, look, free, poller, storer, syncs, option):
+# Options 1 to 4 do something else to a batch of more than one token. With reads, every thread reads every token so often.
+def consume(tokens, slots, look, free, poller, storer, syncs, option, reads):
     me, start = thread_id(), 0
     while start < tokens:
         if me == poller % n_threads():
@@ -142,13 +143,15 @@ def consume(tokens, slots, look, free, poller, storer, syncs, option):
         end = read(data[0])
         odd = option if end > start + 1 else 0
         for token in range(start + int(odd == 1), end):
-            if token % n_threads() == me:
+            for _ in range(reads or int(token % n_threads() == me)):
                 check(read(scratch[token % slots]) == token + 1)
                 if option == 5:
                     write(data[1], token)
         if syncs != 2:
             named_sync(1, n_threads())
-        if me == storer % n_threads() and (odd != 2 or end == tokens) and odd != 3:
+        if odd == 3 and start == 0 and me == storer % n_threads():
+            spin(lambda: atomic_load(sig[0], look), GE, min(end + 1, tokens))
+        if me == storer % n_threads() and (odd != 2 or end == tokens):
             atomic_store(sig[1], end - int(odd == 4), free)
         if syncs == 2:
             named_sync(1, n_threads())
@@ -167,7 +170,7 @@ var themes = map[string]theme{
 	"daemons":   {castDaemons, [][]string{stores, spins, slices.Concat(spins, stores, writers[:8]), looks, looks}},
 	"laps":      {castHosts(3), [][]string{laps, stores, laps, slices.Concat(stores, spins), looks}},
 	"arrivals":  {castHosts(2), [][]string{arrivals, arrivals, slices.Concat(stores, spins), looks}},
-	"batches":   {castQueue, [][]string{slices.Concat(looks, spins, []string{"check(atomic_load(sig[1]) CLAIM #)", peek, peek})}},
+	"batches":   {castQueue, [][]string{slices.Concat(looks, spins, []string{"check(atomic_load(sig[1]) CLAIM #)"})}},
 	"countdown": {castHosts(0), [][]string{raising, lowering, slices.Concat(raising, lowering), counted, counted}},
 	"choices":   {castHosts(1), [][]string{choices, slices.Concat(stores, spins), choices, looks}},
 }
@@ -246,10 +249,10 @@ func castHosts(words int) func(*pipeline) string {
 // castQueue has a producer, and threads that take whatever it has published. Most of their options are sound.
 func castQueue(p *pipeline) string {
 	host, producer, consumer := p.ranks[0].host, p.newWorker(), p.newWorker()
-	tokens, slots := p.number(2, 4), p.number(2, 3)
-	producer.say("produce(%d, %d, %s, RELEASE)", tokens, slots, pick(p, "ACQUIRE", "ACQUIRE", "RELAXED"))
-	consumer.say("consume(%d, %d, ACQUIRE, %s, %d, %d, %d, %d)", tokens, slots, pick(p, "RELEASE", "RELEASE", "RELAXED"),
-		p.number(0, 1), p.number(0, 1), pick(p, 0, 0, 0, 1, 2, 2), pick(p, 0, p.number(1, 5)))
+	tokens, slots := pick(p, 2, 3, 3, 4), pick(p, 2, 2, 3)
+	producer.say("produce(%d, %d, %s, RELEASE, %d, %d)", tokens, slots, pick(p, "ACQUIRE", "ACQUIRE", "RELAXED"), pick(p, 0, 0, 0, 0, 1), pick(p, 0, 3, 6))
+	consumer.say("consume(%d, %d, ACQUIRE, %s, %d, %d, %d, %d, %d)", tokens, slots, pick(p, "RELEASE", "RELEASE", "RELAXED"),
+		p.number(0, 1), p.number(0, 1), pick(p, 0, 0, 0, 1, 2, 2), pick(p, 0, 3, p.number(1, 5)), pick(p, 0, 1, 9))
 	host.say("launch(%s, threads = %d)", consumer.function.name, pick(p, 1, 2, 2))
 	if p.oneIn(2) {
 		producer.say("spin(lambda: atomic_load(sig[1]), GE, %d)", tokens)

@@ -40,9 +40,8 @@ def receive():
         named_sync(1, 2) # told
         end = read(data[2])
         for token in range(start, end):
-            if token % 2 == me:
-                check(read(data[token % 2]) == token + 1)
-                pass # each
+            check(read(data[token % 2]) == token + 1)
+            pass # each
         named_sync(1, 2) # read
         pass # then
         if me == 1:
@@ -236,9 +235,28 @@ def finish():
 	"a slot may go back while another thread reads":    {queue, "named_sync(1, 2) # read\n        pass # then\n" + handBack, "pass\n" + handBack + "        named_sync(1, 2)\n"},
 	"the end of a batch may be read too soon":          {queue, "named_sync(1, 2) # told", "start == 0 and named_sync(1, 2)"},
 	"a thread may count on what another has loaded":    {queue, "pass # first", "me == 0 and spin(x[0]); me == 1 and read(data[0])"},
-	"an outsider may read the end of a batch":          {queue, "pass # freed", "token == 2 and check(read(data[2]) == 0)"},
-	"or come to the barrier":                           {queue, "pass # idle", "named_arrive(1, 2)"},
+	"an outsider may read the end of a batch":          {queue, "pass # freed", "token == 2 and read(data[2])"},
+	"or come to the barrier":                           {queue, "pass # idle", "[dawdle() for _ in range(9)]; named_arrive(1, 2)"},
 	"the threads of a batch may race among themselves": {queue, "pass # each", "write(data[3], 1)"},
+	"a store that a batch leaves out may be the one that is waited for": {`
+def receive():
+    start = 0
+    while start < 3:
+        end = wait_until(x[0], NE, start)
+        for token in range(start, end):
+            for _ in range(40):
+                read(data[token % 2])
+        if start == 0 and end == 2:
+            pass
+        atomic_store(x[1], end, RELEASE)
+        start = end
+def main():
+    spawn(receive)
+    for token in range(3):
+        wait_until(x[1], GE, token - 1)
+        write(data[token % 2], 1)
+        atomic_store(x[0], token + 1, RELEASE)
+        token or dawdle()`, "  pass\n        atomic", "  wait_until(x[0], GE, 3)\n        atomic"},
 	"only the last case of the choices may fail": {`
 def main():
     for i in range(3):
