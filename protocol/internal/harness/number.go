@@ -60,9 +60,9 @@ func (n Number) String() string {
 		return strconv.FormatUint(n.bits, 10)
 	case boolean:
 		return "a bool"
-	default:
-		return strconv.FormatFloat(n.float(), 'g', -1, 64)
+	case floating:
 	}
+	return strconv.FormatFloat(n.float(), 'g', -1, 64)
 }
 
 func (n Number) float() float64 {
@@ -71,9 +71,9 @@ func (n Number) float() float64 {
 		return float64(int64(n.bits))
 	case floating:
 		return math.Float64frombits(n.bits)
-	default:
-		return float64(n.bits)
+	case unsigned, boolean:
 	}
+	return float64(n.bits)
 }
 
 // Element returns the number as an element: rounded to a float's type, or wrapped to an integer's. A float must not

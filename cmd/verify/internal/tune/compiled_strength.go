@@ -60,7 +60,7 @@ func formOf(step *ptxedit.Step) (form atomicForm, ok bool) {
 
 func formKind(step *ptxedit.Step) string {
 	if form, ok := formOf(step); ok {
-		return fmt.Sprint(form.name, form.orders)
+		return fmt.Sprint(form.name, len(form.orders))
 	}
 	return ""
 }

@@ -129,7 +129,7 @@ func (o *observer) moot(op protocol.Op, size groupSizes) bool {
 		return size.grid == 1
 	case ops.Team:
 		return size.world == 1 || len(op.Values) == 1
-	case ops.Warp:
+	case ops.Warp, ops.Warpgroup:
 		return size.block == 1 || size.warp == 1 || len(op.Values) == 1
 	}
 	if row := op.Kind.Row(); row.Family == ops.ClusterBarrier || row.Act == ops.PublishesInits {
