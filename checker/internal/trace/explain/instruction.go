@@ -77,7 +77,7 @@ func instructionText(node *machine.Node, in protocol.Instruction) string {
 
 func instructionAccess(node *machine.Node, in protocol.Instruction) string {
 	switch op := &node.Op; {
-	case op.Cell != nil && op.Kind.Row().Takes(ops.Comparison):
+	case op.Cell != nil && hasCondition(node):
 		return fmt.Sprintf("%s %s %s", in.Name, seenFrom(node, op.Cell.Span()), condition(op))
 	case op.Cell != nil && !op.Plain:
 		return in.Name + " " + seenFrom(node, op.Cell.Span())
@@ -93,6 +93,17 @@ func instructionAccess(node *machine.Node, in protocol.Instruction) string {
 		return accessName(node, "reads") + " " + seenFrom(node, op.Read)
 	}
 	return in.Name
+}
+
+// hasCondition reports whether a step is a wait or a test. A call that compares by itself first looks at a word by a wait that
+// any value satisfies, which is no condition of the user's.
+func hasCondition(node *machine.Node) bool {
+	op := &node.Op
+	if !op.Kind.Row().Takes(ops.Comparison) {
+		return false
+	}
+	isVacuous := op.Compare == protocol.GE && !op.Cell.Less(op.Cell.Wrap(op.Value-1), op.Value)
+	return !isVacuous || op.Value == 0 && strings.HasSuffix(nameOf(node), "_until")
 }
 
 // isPlumbing reports whether an event is only the way in which the model does what a kernel or a harness says.

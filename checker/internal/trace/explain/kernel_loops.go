@@ -28,6 +28,7 @@ func (g *waitGraph) watchLoops() {
 	}
 	s, steps := g.State.Clone(), 0
 	var moves []model.Move
+	testsMbarrier := map[*waiter]bool{}
 	for round := 0; round < mostRounds && steps < mostSteps; round++ {
 		for _, w := range compiled {
 			if !s.Live(w.actor) {
@@ -44,8 +45,14 @@ func (g *waitGraph) watchLoops() {
 			if node.Op.Family == ops.Access && node.Op.Read.Len > 0 && !node.Op.Silent() && w.reread == nil {
 				w.reread = node
 			}
+			testsMbarrier[w] = testsMbarrier[w] || node.Op.Family == ops.Mbarrier
 			w.busy, steps = true, steps+1
 			s.Take(moves[0], nil)
+		}
+	}
+	for _, w := range compiled {
+		if testsMbarrier[w] || w.polls != nil { // that is what it waits for, and its other reads only come along
+			w.reread = nil
 		}
 	}
 }

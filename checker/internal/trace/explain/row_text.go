@@ -64,7 +64,7 @@ func (t *teller) joinedText(events []int, last string) string {
 		return fmt.Sprintf("%s %s = %s", accessName(e.Node, "writes"), near(targets), values(wrote))
 	case read == nil || op.ByWarpgroup:
 		return accessName(e.Node, "reads") + " " + near(slices.Concat(sources, targets))
-	case op.Kind.Row().Takes(ops.Comparison):
+	case hasCondition(e.Node):
 		return fmt.Sprintf("%s %s %s: sees %s", name, near(sources), condition(op), values(read))
 	}
 	return fmt.Sprintf("%s %s: sees %s", accessName(e.Node, "reads"), near(sources), values(read))

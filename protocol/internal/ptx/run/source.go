@@ -86,13 +86,14 @@ func callSiteOf(f *lower.Function, at *parse.Location) callSite {
 }
 
 func takesStep(in *lower.Instruction) bool {
-	switch {
-	case in.Kind == lower.Load || in.Kind == lower.Store:
+	switch in.Kind {
+	case lower.Load, lower.Store:
 		return in.Space != lower.Local && !slices.Contains(in.Source.Modifiers, "param") && !slices.Contains(in.Source.Modifiers, "const")
-	case in.Kind == lower.Call || in.Kind == lower.External:
+	case lower.Call, lower.External:
 		return true
+	default:
+		return in.Kind > lower.Store
 	}
-	return in.Kind > lower.Store
 }
 
 func wrappersOf(code *lower.Program) map[callSite]bool {
