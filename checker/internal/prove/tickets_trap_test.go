@@ -156,15 +156,14 @@ def kernel():
 main = grid(kernel, blocks = 2)`, "x[1 - block_id()]", "x[block_id()]"},
 	"a load may not order two rounds of a counter": {`
 def kernel():
-    if block_id() == 1:
-        [fence() for _ in range(4)]
-        spin(x[0], 1)
-    s = draw()
-    atomic_store(x[block_id()], 1, RELEASE)
-    write(slots[s + block_id()], 1)
-    if block_id() == 2:
-        write(notes[0], 1)
-main = grid(kernel, lambda: write(notes[atomic_add(taken[1], 1)], 1), blocks = 2)`, "spin(x[0], 1)", "spin(x[0], 0)"},
+    if block_id() == 0:
+        write(slots[2 * draw()], 1)
+        atomic_store(x[0], 1, RELEASE)
+        return
+    [fence() for _ in range(4)]
+    spin(x[0], 1)
+    fill()
+main = grid(kernel)`, "spin(x[0], 1)", "spin(x[0], 0)"},
 
 	"the winner may be the block that did not release": {`
 def kernel():
