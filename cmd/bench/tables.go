@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -45,18 +46,25 @@ const (
 	llSize       = "pes=72 slots=8"
 	vllmSize     = "pes=8 blocks=36 threads=8 lanes=8"
 	deepepSize   = "pes=8 blocks=2 tokens=2 topk=2"
+	// This is one dispatch and one combine.
+	wholeDeepepSize = "pes=8 node_size=8 local_experts=32 tokens=128 topk=8 blocks=128 threads=2 rounds=1"
 )
 
 // These specs are beside the checkout.
 const (
-	portChannel = "../shared/next/deployed/mscclpp_port_channel"
-	lamport     = "../shared/next/deployed/trtllm_lamport_all_reduce"
-	intranode   = "../shared/next/deployed/deepep_intranode_dispatch"
+	portChannel     = "../shared/next/deployed/mscclpp_port_channel"
+	lamport         = "../shared/next/deployed/trtllm_lamport_all_reduce"
+	intranode       = "../shared/next/deployed/deepep_intranode_dispatch"
+	lastBlock       = "../shared/next/deployed/last_block_done"
+	moe             = "../shared/next/deployed/trtllm_moe_alltoall"
+	lastBlockKernel = "../shared/next/kernels/cuda/last_block"
 
 	portChannelSize = "pes=72 peers=1 rounds=2 slots=512"
 	lamportSize     = "pes=8 blocks=128"
 	wideLamportSize = "pes=72 blocks=1"
 	intranodeSize   = "pes=8 channels=10 warps=3 slots=256 chunk=6 tokens=200"
+	moeSize         = "pes=8 tokens=128 topk=8"
+	lastBlockSize   = "blocks=528 threads=256 sms=132"
 )
 
 // correctCase names the case of each benchmark spec that matches its SPIN model.
@@ -111,6 +119,18 @@ var tables = []table{
 			check{lamport, "phase_moves_early", lamportSize}, check{lamport, "no_dependency_sync", lamportSize},
 			check{lamport, "plain_launch", wideLamportSize}, check{lamport, "two_stages", wideLamportSize},
 			check{intranode, "as_read", intranodeSize}, check{intranode, "relaxed_tail", intranodeSize})(b)
+	}},
+	{"tickets", "Tickets and last blocks at deployed size", func(b *bench) error {
+		if _, err := os.Stat(lastBlock + ".star"); err != nil {
+			fmt.Println("Skipped: ../shared is missing.")
+			return nil
+		}
+		return alone("auto", slices.Concat(
+			casesOf(lastBlock, "blocks=1024 values=False", "own_slots tickets relaxed_count"), casesOf(manyThreads, "blocks=800", "lastblock"),
+			casesOf(moe, moeSize+" values=False", "ordered as_read as_read_practical shared_flags no_release no_combine_wait no_reset"),
+			casesOf(moe, moeSize, "ordered"), casesOf(deepep, wholeDeepepSize, "shipped_rdma"),
+			casesOf(lastBlockKernel, lastBlockSize, "shipped shipped_by_the_manual no_fence no_barrier read_only_partials never_wraps"),
+		)...)(b)
 	}},
 	{"broken", "Broken protocols at deployed size", alone("auto",
 		check{ring, "no_credit_wait", ringSize}, check{alltoall, "one_buffer", alltoallSize},
