@@ -41,7 +41,7 @@ type sourceFile struct {
 
 var (
 	// toolkitFile matches the headers of CUDA and the modules of Triton, in PTX that the user has compiled.
-	toolkitFile = regexp.MustCompile(`(^|/)(site-packages|dist-packages|targets/[\w-]+/include|cuda[\d.-]*/(bin/\.\./)?include|usr/include)/|` +
+	toolkitFile = regexp.MustCompile(`(^|/)(site-packages|dist-packages|targets/[\w-]+/include|cuda[\d.-]*/(bin/\.\./)?include|usr/include|lib/clang/[\d.]+/include)/|` +
 		`(^|/)(device_\w+|sm_\d+_\w+|math_functions|cuda_\w+|cooperative_groups)\.h(pp)?$`)
 	// sourceName keeps a trace from taking in any other file that the PTX may name.
 	sourceName = regexp.MustCompile(`(?i)\.(cu|cuh|h|hh|hpp|hxx|inl|c|cc|cpp|cxx|py)$`)
