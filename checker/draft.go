@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
 	"github.com/fencepost/fencepost/protocol"
 )
@@ -48,23 +47,9 @@ func (r *run) draft(ctx context.Context, p *protocol.Protocol, revisions []strin
 	defer stop()
 	gauge, end := r.phase(r.options.Engine, "rehearsing", 0)
 	defer end()
-	draft, doubt = p.Drafter.Draft(p, revisions, func(p *protocol.Protocol) bool {
-		return rehearse(ctx, p, record.Plan{MaxEvents: r.options.MaxStates, Progress: gauge.Reach})
-	})
+	draft, doubt = record.Draft(ctx, p, revisions, record.Plan{MaxEvents: r.options.MaxStates, Progress: gauge.Reach})
 	if r.stoppedRehearsing = context.Cause(ctx); ctx.Err() != nil {
 		return nil, ""
 	}
 	return draft, doubt
-}
-
-// rehearse runs a protocol once, and reports whether there is time for more.
-func rehearse(ctx context.Context, p *protocol.Protocol, plan record.Plan) bool {
-	program, err := machine.New(p)
-	if err != nil {
-		return false
-	}
-	defer context.AfterFunc(ctx, program.Interrupt)()
-	plan.Rehearsal = true
-	record.Record(ctx, program, plan)
-	return ctx.Err() == nil
 }

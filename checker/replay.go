@@ -26,7 +26,7 @@ func Replay(ctx context.Context, saved *counterexamples.Trace, p *protocol.Proto
 		return replay.Run(ctx, saved, p)
 	}
 	for revisions := slices.Clip(saved.Revisions); ; {
-		draft, _ := p.Drafter.Draft(p, revisions, func(p *protocol.Protocol) bool { return rehearse(ctx, p, record.Plan{}) })
+		draft, _ := record.Draft(ctx, p, revisions, record.Plan{})
 		trace, err := replay.Run(ctx, saved, draft)
 		stale, is := errors.AsType[*replay.StaleDraftError](err)
 		if !is || slices.Contains(revisions, stale.Revision) || len(revisions) >= len(saved.Revisions)+mostRevisions {

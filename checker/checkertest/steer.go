@@ -12,6 +12,7 @@ import (
 	"github.com/fencepost/fencepost/checker/internal/engine"
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/model"
+	"github.com/fencepost/fencepost/checker/internal/prove/record"
 	"github.com/fencepost/fencepost/checker/internal/trace/explain"
 	"github.com/fencepost/fencepost/protocol"
 )
@@ -26,27 +27,50 @@ const (
 // steered returns a check that makes one run, as the fuzzer's bytes direct. Its OK only means that the run was clean.
 func steered(schedule []byte) checkFunc {
 	return func(ctx context.Context, p *protocol.Protocol, options checker.Options) (checker.Result, error) {
-		program, err := machine.New(p)
-		if err != nil {
-			return checker.Result{}, err
+		var revisions []string
+		for {
+			draft := p
+			if p.Drafter != nil {
+				draft, _ = record.Draft(ctx, p, revisions, record.Plan{})
+			}
+			result, revision, err := steer(ctx, draft, schedule, options)
+			if result.Trace != nil {
+				result.Trace.Revisions = append(result.Trace.Revisions, revisions...)
+			}
+			if revision == "" || slices.Contains(revisions, revision) {
+				return result, err
+			}
+			revisions = append(revisions, revision)
 		}
-		r := &run{state: model.New(program), goal: engine.Goal{Kinds: options.Expect, Match: options.Match}}
-		r.bytes, r.random = schedule, rand.New(rand.NewChaCha8(sha256.Sum256(schedule)))
-		v, at := r.toEnd(cmp.Or(options.MaxStates, defaultSteps))
-		switch {
-		case v == nil:
-			return checker.Result{Verdict: protocol.OK, Passed: len(options.Expect) == 0}, nil
-		case v.Verdict == "":
-			return checker.Result{}, errors.New(engine.At(at, v.Message))
-		case v.Verdict == protocol.Unknown:
-			return checker.Result{Verdict: v.Verdict, Reason: engine.At(at, v.Message)}, nil
-		}
-		trace, err := explain.Build(ctx, program, r.steps, r.goal.Wants)
-		if err != nil {
-			return checker.Result{}, err
-		}
-		return checker.Result{Verdict: trace.Verdict, Passed: len(options.Expect) > 0, Trace: trace}, nil
 	}
+}
+
+// steer makes the run. If that departs from its draft, it returns the revision.
+func steer(ctx context.Context, p *protocol.Protocol, schedule []byte, options checker.Options) (_ checker.Result, revision string, _ error) {
+	program, err := machine.New(p)
+	if err != nil {
+		return checker.Result{}, "", err
+	}
+	r := &run{state: model.New(program), goal: engine.Goal{Kinds: options.Expect, Match: options.Match}}
+	r.bytes, r.random = schedule, rand.New(rand.NewChaCha8(sha256.Sum256(schedule)))
+	v, at := r.toEnd(cmp.Or(options.MaxStates, defaultSteps))
+	switch {
+	case v == nil:
+		return checker.Result{Verdict: protocol.OK, Passed: len(options.Expect) == 0}, "", nil
+	case v.Verdict == "":
+		last, _ := r.state.Find(r.steps[len(r.steps)-1].Agent)
+		if failure := r.state.Node(last).Op.Failure; failure != nil {
+			revision = failure.Revision
+		}
+		return checker.Result{}, revision, errors.New(engine.At(at, v.Message))
+	case v.Verdict == protocol.Unknown:
+		return checker.Result{Verdict: v.Verdict, Reason: engine.At(at, v.Message)}, "", nil
+	}
+	trace, err := explain.Build(ctx, program, r.steps, r.goal.Wants)
+	if err != nil {
+		return checker.Result{}, "", err
+	}
+	return checker.Result{Verdict: trace.Verdict, Passed: len(options.Expect) > 0, Trace: trace}, "", nil
 }
 
 // run is one execution. Its decisions come from bytes, and when those run out, from a generator that they seed.

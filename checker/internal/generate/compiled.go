@@ -169,3 +169,6 @@ func (k *Kernel) compiledStray() string {
 		fmt.Sprintf("mma_meet(1, %d)", 1+g.below(k.threads)), "async_tile_copy(ODDS, stage, wide)", "tile_copy(EVENS, wide, stage)",
 		"expect(arrive_for_parity("+bar+"), "+pick(g, "0", "1")+")", "invalidate("+bar+")", "arrive_and_drop("+bar+")", "paying_copy(FIRST, stage, wide, "+bar+")")
 }
+
+// asCompiled is the first line by which enginetest.Compile knows such a spec. Without it the spec would not load.
+const asCompiled = "# as compiled"

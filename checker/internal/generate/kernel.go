@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"pgregory.net/rapid"
-
-	"github.com/fencepost/fencepost/checker/internal/enginetest"
 )
 
 // Kernel is a spec of one kernel that uses shared memory, copies, clusters, warps or multicast. Random calls of these are
@@ -90,7 +88,7 @@ func (k *Kernel) Source() string {
 		`def mine(i): return data[block_id() // ` + strconv.Itoa(k.blocks) + ` * 4 + i]`,
 	}
 	if k.compiled {
-		lines = slices.Concat([]string{strings.TrimSpace(enginetest.AsCompiled)}, lines, compiledArrays)
+		lines = slices.Concat([]string{asCompiled}, lines, compiledArrays)
 	}
 	lines = append(lines, k.arrays...)
 	var names []string

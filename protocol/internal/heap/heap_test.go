@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/fencepost/fencepost/checker"
 	"github.com/fencepost/fencepost/checker/checkertest"
 	"github.com/fencepost/fencepost/protocol"
@@ -35,4 +37,10 @@ func TestWhatIsNotModelledIsUnknown(t *testing.T) {
 			t.Errorf("%s gives %s (%s), %v; want unknown, naming the %s", how, result.Verdict, result.Reason, err, says)
 		}
 	}
+}
+
+// A fuzzer's run is of a draft too, and starts again where it makes a new flag.
+func FuzzLayouts(f *testing.F) {
+	type params struct{}
+	checkertest.Subject[params]{Spec: "testdata/layout.star", Case: "only_some_executions_make_a_flag"}.Fuzz(f, func(*rapid.T) params { return params{} })
 }

@@ -108,7 +108,7 @@ func readsWorkspace(in *lower.Instruction) bool {
 
 func (k *Kernel) declareShared() error {
 	for _, v := range k.code.Shared {
-		size, initial := v.Size, int64(protocol.Opaque)
+		size, initial := v.Size, protocol.Opaque
 		switch {
 		case v.Dynamic:
 			size = mostDynamicShared
