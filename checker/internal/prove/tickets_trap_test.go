@@ -328,17 +328,36 @@ def main():
 	}
 }
 
+// These read more permutations than can be listed.
+func TestSlotsThatAreNotListed(t *testing.T) {
+	const prefix = ticketPrefix + "big = buffer('big', 40)\nmain = grid(lambda: write(big[draw()], block_id()), lambda: block_id() or use(read_all(big)), blocks = 40)\n"
+	for body, want := range map[string]string{
+		"sum(all)":                         "",
+		"check(sum(all) == 780)":           tickets.ValuesInDoubt,
+		"check(not all[0] > all[1])":       tickets.ValuesInDoubt,
+		"write(notes[0], all[0] << 62)":    "may not fit its cell",
+		"all[0] == all[1] and fence()":     "a condition depends on an opaque value",
+		"read(notes[all[0]])":              "depends on an opaque value",
+		"all[:2] == all[2:4] and fence()":  "depends on an opaque value",
+		"atomic_store(x[0], all[0] // 40)": "the thread may fail here",
+	} {
+		got := enginetest.Run(t, prove.RunWithTickets, enginetest.Compile(t, prefix+"def use(all):\n    "+body+"\n"), engine.Request{})
+		if (got.Verdict == protocol.OK) != (want == "") || !strings.Contains(got.Reason, want) {
+			t.Errorf("%s gives %s (%s), want %q", body, got.Verdict, got.Reason, want)
+		}
+	}
+}
+
 // Each of these is correct, and is refused at a line with what to do about it.
 func TestRefusalsOfTickets(t *testing.T) {
 	for source, want := range map[string]string{
-		"main = grid(lambda: atomic_store(x[draw()], 1))":                                                                                     "what the thread does here depends on a ticket",
-		"main = grid(lambda: [fence() for _ in range(draw() + 1)])":                                                                           "only some tickets make the thread go on",
-		"main = grid(lambda: is_last() and atomic_store(x[block_id()], 1))":                                                                   "what the winner of a count does here depends on which block",
-		"main = grid(lambda: is_last() and launch_dependents())":                                                                              "the winner of a count may only",
-		"main = grid(lambda: read(slots[draw() + 2 * atomic_add(taken[1], 1)]))":                                                              "the address depends on more than one ticket",
-		"main = grid(lambda: write(notes[block_id()], atomic_add(done, 1 - 2 * (block_id() % 2))))":                                           "the result of this update is used, and is no ticket",
-		"world(sms = 1, block_order = 'index')\nmain = grid(lambda: block_id() and atomic_add(done, 1) == 1 and [spin(x[0], 0), fence()])":    "may wait here for a block that has no place",
-		"big = buffer('big', 40)\nmain = grid(lambda: write(big[draw()], block_id()), lambda: check(sum(read_all(big)) == 780), blocks = 40)": tickets.ValuesInDoubt,
+		"main = grid(lambda: atomic_store(x[draw()], 1))":                                                                                  "what the thread does here depends on a ticket",
+		"main = grid(lambda: [fence() for _ in range(draw() + 1)])":                                                                        "only some tickets make the thread go on",
+		"main = grid(lambda: is_last() and atomic_store(x[block_id()], 1))":                                                                "what the winner of a count does here depends on which block",
+		"main = grid(lambda: is_last() and launch_dependents())":                                                                           "the winner of a count may only",
+		"main = grid(lambda: read(slots[draw() + 2 * atomic_add(taken[1], 1)]))":                                                           "the address depends on more than one ticket",
+		"main = grid(lambda: write(notes[block_id()], atomic_add(done, 1 - 2 * (block_id() % 2))))":                                        "the result of this update is used, and is no ticket",
+		"world(sms = 1, block_order = 'index')\nmain = grid(lambda: block_id() and atomic_add(done, 1) == 1 and [spin(x[0], 0), fence()])": "may wait here for a block that has no place",
 	} {
 		got := enginetest.Run(t, prove.Run, enginetest.Compile(t, ticketPrefix+source+"\n"), engine.Request{})
 		if got.Verdict != protocol.Unknown || !strings.HasPrefix(got.Reason, "spec.star:") || !strings.Contains(got.Reason, want) ||

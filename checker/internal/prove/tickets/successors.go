@@ -55,11 +55,12 @@ func (r *replay) after(t *thread, v variant, result protocol.Result) machine.Thr
 	if op.Family != ops.Failure || !v.state.TakesOpaque() {
 		return next
 	}
-	if op.Failure.Verdict == protocol.Misuse && r.Doubt == nil {
+	trusted := v.state.NextOpaque(result, true)
+	if r.Doubt == nil && trusted.Op().Write.Len > 0 && trusted.Site() == next.Site() {
 		r.Doubt = obstacleAt(next, mayNotFit, &v.guard)
 	}
 	r.doubt(next, &v.guard)
-	return v.state.NextOpaque(result, true)
+	return trusted
 }
 
 func (r *replay) step(next *successors, t *thread, v variant, result protocol.Result) {
