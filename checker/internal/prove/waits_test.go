@@ -129,9 +129,12 @@ def produce(tokens, slots, room, publish, peeks, pause):
         write(scratch[token % slots], token + 1)
         atomic_store(sig[0], token + 1, publish)
 
-# Options 1 to 4 do something else to a batch of more than one token. With reads, every thread reads every token so often.
+# Options 1 to 4 do something else to a batch of more than one token. With reads, every thread reads every token so often,
+# and if that is odd it starts late.
 def consume(tokens, slots, look, free, poller, storer, syncs, option, reads):
     me, start = thread_id(), 0
+    for _ in range(reads % 2 * 4):
+        read(scratch[7])
     while start < tokens:
         if me == poller % n_threads():
             end = start
@@ -252,7 +255,7 @@ func castQueue(p *pipeline) string {
 	tokens, slots := pick(p, 2, 3, 3, 4), pick(p, 2, 2, 3)
 	producer.say("produce(%d, %d, %s, RELEASE, %d, %d)", tokens, slots, pick(p, "ACQUIRE", "ACQUIRE", "RELAXED"), pick(p, 0, 0, 0, 0, 1), pick(p, 0, 3, 6))
 	consumer.say("consume(%d, %d, ACQUIRE, %s, %d, %d, %d, %d, %d)", tokens, slots, pick(p, "RELEASE", "RELEASE", "RELAXED"),
-		p.number(0, 1), p.number(0, 1), pick(p, 0, 0, 0, 1, 2, 2), pick(p, 0, 3, p.number(1, 5)), pick(p, 0, 1, 9))
+		p.number(0, 1), p.number(0, 1), pick(p, 0, 0, 0, 1, 2, 2), pick(p, 0, 3, p.number(1, 5)), pick(p, 0, 1, 1, 8))
 	host.say("launch(%s, threads = %d)", consumer.function.name, pick(p, 1, 2, 2))
 	if p.oneIn(2) {
 		producer.say("spin(lambda: atomic_load(sig[1]), GE, %d)", tokens)

@@ -26,13 +26,17 @@ def fill(*order):
         atomic_store(x[i], 1, RELEASE)
 `
 
-// queue has two threads that take whatever the tail shows, from a ring of two slots.
+// queue has two threads that take whatever the tail shows, from a ring of two slots. They start late, so the
+// first gap is that the batches differ.
 const queue = `
+spare = buffer("spare")
 def receive():
     me, start = thread_id(), 0
     if me == 2:
         pass # idle
         return
+    for _ in range(8):
+        read(spare)
     pass # first
     while start < 3:
         if me == 0:
