@@ -120,7 +120,7 @@ func (p *pass) skipLap(t *threadClaims, v *vertex, first way) (end machine.Threa
 				end = known
 				break
 			}
-			if p.graph.find(end) != nil || p.placeOf(op.Cell) <= from {
+			if p.graph.find(end) != nil || op.Cell != nil && p.placeOf(op.Cell) <= from {
 				if loads == 0 {
 					return end, false
 				}
