@@ -170,11 +170,11 @@ func (w *lowering) named(name string) Operand {
 }
 
 func (w *lowering) addressOf(s *symbol) Operand {
-	switch {
-	case s.Space == parse.Shared:
+	if s.Space == parse.Shared {
 		w.shared = append(w.shared, s.Variable)
 		return Operand{Index: int32(len(w.shared))}
-	case s.Space == parse.Global || s.Space == parse.Constant:
+	}
+	if s.Space == parse.Global || s.Space == parse.Constant {
 		w.need(!s.Extern || s.Size > 0)
 		return Operand{Kind: InVariable, Index: w.variable(s.Variable)}
 	}

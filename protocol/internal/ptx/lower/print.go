@@ -19,7 +19,7 @@ func bufferSize(format string) (size uint64) {
 	for _, match := range conversion.FindAllStringSubmatch(format, -1) {
 		switch {
 		case match[2] == "%":
-		case strings.ContainsAny(match[1], "lzjt") || strings.Contains("aAeEfFgGps", match[2]):
+		case strings.ContainsAny(match[1], "lzjt") || strings.ContainsAny(match[2], "aAeEfFgGps"):
 			size = (size+7)&^7 + 8
 		default:
 			size += 4
