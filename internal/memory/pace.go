@@ -19,6 +19,6 @@ func adjustPace() {
 // slack returns how far the heap may grow before the next collection. That is little at first, and rises with the garbage
 // that has been freed so far, so that work which makes a lot of it pays for few collections.
 func slack(live, freed int64) int64 {
-	least, most := max(64<<20, live/8), max(1<<30, live/3)
+	least, most := max(96<<20, live/4), max(768<<20, live/4)
 	return min(max(least, freed/5), most, 2*live)
 }

@@ -321,7 +321,7 @@ func (p *pass) leaveGraph(t *threadClaims, e *record.Event, op *machine.Op) *gai
 	case len(g.exits) > 1 || g.exits[0].state != p.here():
 		result := p.run.ResultOf(e)
 		for _, v := range g.exits {
-			exits = append(exits, successor{local: v.local, result: result})
+			exits = append(exits, successor{local: v.local, result: result, whole: v.state.Whole(&v.op)})
 		}
 	}
 	if t.locals = exits; len(exits) == 0 {

@@ -12,6 +12,8 @@ import (
 type successor struct {
 	local
 	result protocol.Result
+	// whole is as machine.Thread.Whole says of the operation that it is on its way through.
+	whole bool
 	// op is set once the state has moved on, unless the successor before it has the same state.
 	op machine.Op
 }
@@ -19,7 +21,12 @@ type successor struct {
 func advance(successors []successor) {
 	for i := range successors {
 		s := &successors[i]
-		if s.state = s.state.Next(s.result); i == 0 || s.state != successors[i-1].state {
+		if s.whole {
+			s.state = s.state.NextOfWhole(s.result)
+		} else {
+			s.state = s.state.Next(s.result)
+		}
+		if i == 0 || s.state != successors[i-1].state {
 			s.op = s.state.Op()
 		}
 	}

@@ -63,7 +63,7 @@ func (r *recorder) issueCopy(t *runner, op *machine.Op) {
 	} else {
 		t.grouped, r.CopiesStore = append(t.grouped, c), true
 	}
-	x := &Transfer{Copy: c, Issue: t.last, Ordinal: t.issues}
+	x := r.slabs.transfers.new(Transfer{Copy: c, Issue: t.last, Ordinal: t.issues})
 	index := int32(len(r.Transfers))
 	r.Events.At(t.last).Ref, r.Transfers = index, append(r.Transfers, x)
 	if t.issues++; r.held.step != nil && *r.held.step == (Landmark{t.Name, x.Ordinal, true}) {
@@ -93,7 +93,7 @@ func (r *recorder) landCopy(x *Transfer, index int32, issuer *runner, op *machin
 	if len(op.Cells) > 0 {
 		for offset, amount := range r.data.Values() {
 			step(FlagLanding, machine.Span{})
-			w := &Write{Cell: r.CellOf(op.Cells[offset]), Transfer: x, Offset: int32(offset)}
+			w := r.slabs.writes.new(Write{Cell: r.CellOf(op.Cells[offset]), Transfer: x, Offset: int32(offset)})
 			r.writeFlag(issuer, op, w, ops.Add, amount, op.Reduce(w.Cell.Cell, w.Cell.value, amount))
 		}
 		c.landed = last

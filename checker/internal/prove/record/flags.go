@@ -129,9 +129,9 @@ func (r *Run) CellOf(at *machine.Cell) *Cell {
 		r.Cells = append(r.Cells, nil)
 	}
 	if r.Cells[at.ID] == nil {
-		c := &Cell{Cell: at, Number: at.ID, value: at.Initial, Opaque: at.IsOpaque(at.Initial)}
+		c := r.slabs.cells.new(Cell{Cell: at, Number: at.ID, value: at.Initial, Opaque: at.IsOpaque(at.Initial)})
 		c.Group.ID = -1 - at.ID // add groups count up
-		c.Sets = []*Write{{Cell: c, Value: at.Initial}}
+		c.Sets = append(r.slabs.writeLists.room(firstRoom), r.slabs.writes.new(Write{Cell: c, Value: at.Initial}))
 		r.Cells[at.ID] = c
 	}
 	return r.Cells[at.ID]
@@ -248,8 +248,11 @@ func (r *recorder) chainOf(t *runner, group *Group, writer Writer, weight int64)
 		}
 	}
 	if chain == nil {
-		chain = &Chain{Writer: writer, ID: r.Chains, Index: int32(len(group.Chains)), Lightest: weight, sibling: newest}
-		r.Chains++
+		chain = r.slabs.chains.new(Chain{Writer: writer, ID: r.Chains, Index: int32(len(group.Chains)), Lightest: weight, sibling: newest})
+		r.Chains, chain.Writes = r.Chains+1, r.slabs.writeLists.room(firstRoom)
+		if group.Chains == nil {
+			group.Chains = r.slabs.chainLists.room(scannedChains)
+		}
 		if group.Chains = append(group.Chains, chain); chain.Index >= scannedChains {
 			r.chains[key] = chain
 		}

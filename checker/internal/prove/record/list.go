@@ -27,3 +27,37 @@ func (l *List[T]) add(item T) int32 {
 	l.count++
 	return l.count
 }
+
+// slab hands out values from a few large allocations, which cost the collector far less than millions of small ones.
+type slab[T any] struct {
+	free  []T
+	given int
+}
+
+// room returns an empty slice that can grow to a length in place.
+func (s *slab[T]) room(length int) []T {
+	if len(s.free) < length {
+		s.free = make([]T, max(length, min(s.given/4, 1<<chunkBits)))
+	}
+	room := s.free[:0:length]
+	s.free, s.given = s.free[length:], s.given+length
+	return room
+}
+
+func (s *slab[T]) new(value T) *T { return &append(s.room(1), value)[0] }
+
+// firstRoom is what a list of writes or of transfers starts with.
+const firstRoom = 2
+
+// slabs has one for each thing that a run makes millions of.
+type slabs struct {
+	cells         slab[Cell]
+	writes        slab[Write]
+	chains        slab[Chain]
+	transfers     slab[Transfer]
+	channels      slab[Channel]
+	writeLists    slab[*Write]
+	chainLists    slab[*Chain]
+	transferLists slab[*Transfer]
+	channelLists  slab[*Channel]
+}

@@ -252,6 +252,7 @@ type Run struct {
 	causes   List[cause]
 	contexts []string
 	states   List[machine.Thread]
+	slabs    slabs
 	samples  []machine.Op
 	lists    [][]int64
 	replayed map[int32]replayed // by thread

@@ -19,7 +19,7 @@ type flight struct {
 // issue starts a transfer, as the last event, and lands it unless the plan holds it back.
 func (r *recorder) issue(t *runner, op *machine.Op) {
 	channel := r.channelOf(t, op)
-	x := &Transfer{Channel: channel, Issue: r.Events.Last(), Ordinal: t.issues, Fences: t.fences}
+	x := r.slabs.transfers.new(Transfer{Channel: channel, Issue: r.Events.Last(), Ordinal: t.issues, Fences: t.fences})
 	if x.SendFences = t.sendFences[op.QP]; op.Context != "" {
 		x.Fences = 0
 	}
@@ -49,12 +49,15 @@ func (r *recorder) channelOf(t *runner, op *machine.Op) *Channel {
 	if r.Toward[from] == nil {
 		r.Toward[from] = map[int32][]*Channel{}
 	}
-	channel := &Channel{
+	channel := r.slabs.channels.new(Channel{
 		Thread: t.founder, To: op.PE, QP: op.QP, Context: context, Gets: op.IsPostedGet(), Overtakable: op.Overtakable,
-		Crosses: r.Program.Crosses(op, from), sibling: newest,
+		Crosses: r.Program.Crosses(op, from), Transfers: r.slabs.transferLists.room(firstRoom), sibling: newest,
+	})
+	toward := r.Toward[from][op.PE]
+	if toward == nil {
+		toward = r.slabs.channelLists.room(1)
 	}
-	r.channels[key], r.Channels[from] = channel, append(r.Channels[from], channel)
-	r.Toward[from][op.PE] = append(r.Toward[from][op.PE], channel)
+	r.channels[key], r.Channels[from], r.Toward[from][op.PE] = channel, append(r.Channels[from], channel), append(toward, channel)
 	return channel
 }
 
@@ -81,7 +84,7 @@ func (r *recorder) land(f flight) {
 	if len(op.Cells) > 0 {
 		for i, value := range f.data.Values() {
 			step(FlagLanding)
-			w := &Write{Cell: r.CellOf(op.Cells[i]), Transfer: f.Transfer, Offset: int32(i)}
+			w := r.slabs.writes.new(Write{Cell: r.CellOf(op.Cells[i]), Transfer: f.Transfer, Offset: int32(i)})
 			w.Completes = len(op.Cells) == 1 && op.Cell == nil
 			r.writeFlag(f.issuer, op, w, ops.Set, value, w.Cell.Wrap(value))
 		}
@@ -91,7 +94,7 @@ func (r *recorder) land(f flight) {
 	}
 	if op.Cell != nil {
 		step(FlagLanding)
-		w := &Write{Cell: r.CellOf(op.Cell), Transfer: f.Transfer, Completes: true}
+		w := r.slabs.writes.new(Write{Cell: r.CellOf(op.Cell), Transfer: f.Transfer, Completes: true})
 		value, _ := op.Apply(w.Cell.value)
 		r.writeFlag(f.issuer, op, w, op.Modify, op.Value, value)
 	}
