@@ -187,7 +187,8 @@ const shortRun = 8
 // overwrite gives a range a new history, with the next values.
 func (r *recorder) overwrite(span machine.Span, fresh history, values *machine.Cursor) {
 	buffer := r.buffer(span.Copy)
-	for start, end := span.Start, span.Start; start < span.End(); start = end {
+	var end int64
+	for start := span.Start; start < span.End(); start = end {
 		run := values.Take(span.End() - start)
 		end, fresh.value, fresh.listed = start+run.Length, run.Value, false
 		if run.Length < shortRun && end < span.End() {
