@@ -194,6 +194,7 @@ func (w *lowering) warpgroup() {
 	case "commit_group":
 		w.emit(Instruction{Kind: MMACommit})
 	case "wait_group":
+		w.need(w.immediate(0) >= 0)
 		w.emit(Instruction{Kind: MMAWait, Offset: w.immediate(0)})
 	case "mma_async":
 		w.warpgroupMultiply()

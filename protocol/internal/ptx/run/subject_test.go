@@ -34,9 +34,17 @@ mov.u32 %t, %tid.x; mov.u32 %b, %ctaid.x; mov.u32 %n, %ntid.x; mad.lo.u32 %g, %b
 
 func (s subject) protocol(t testing.TB) *protocol.Protocol {
 	t.Helper()
-	module, err := parse.Parse("k.ptx", prologue+s.body+"\nret;\n}\n")
+	p, err := s.load()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, s.body)
+	}
+	return p
+}
+
+func (s subject) load() (*protocol.Protocol, error) {
+	module, err := parse.Parse("k.ptx", prologue+s.body+"\nret;\n}\n")
+	if err != nil {
+		return nil, err
 	}
 	device := run.NewDevice()
 	if s.literal {
@@ -46,18 +54,18 @@ func (s subject) protocol(t testing.TB) *protocol.Protocol {
 	for _, name := range []string{"data", "flag"} {
 		region, err := device.Heap.Declare(heap.Declaration{Name: name, Size: 1 << 12, Type: heap.U32})
 		if err != nil {
-			t.Fatal(err)
+			return nil, err
 		}
 		params = binary.LittleEndian.AppendUint64(params, region.Address(0))
 	}
 	kernel, err := device.Load(module, module.Functions[0], func(string) *run.Function { return nil })
 	if err != nil {
-		t.Fatalf("%v\n%s", err, s.body)
+		return nil, err
 	}
 	body := run.Launch{Kernel: kernel, Params: string(params), Grid: [3]int{s.blocks, 1, 1}, Block: [3]int{s.threads, 1, 1}, Cluster: [3]int{1, 1, 1}}
 	p := &protocol.Protocol{World: protocol.World{Memory: s.memory}, Main: host{launch: &protocol.Launch{Body: body, Blocks: s.blocks, Threads: s.threads}}}
 	device.Attach(p)
-	return p
+	return p, nil
 }
 
 func (s subject) check(t testing.TB, options checker.Options) checker.Result {
