@@ -28,3 +28,10 @@ out, maps = tensor("out", 2), tensor("maps", 256, "u8", init = pack(tensor_map(i
 		}
 	}
 }
+
+func TestAWaitIsRunAheadForEachGrid(t *testing.T) {
+	const declarations = `give_up, flag = kernel("testdata/copies.ptx", "give_up"), tensor("flag")`
+	if verdict, message := checkHarness(t, declarations, "launch(give_up, (flag,)); launch(give_up, (flag,), blocks = 2)"); verdict != protocol.OK {
+		t.Errorf("got %s: %s", verdict, message)
+	}
+}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/fencepost/fencepost/protocol/internal/ptx/lower"
@@ -58,9 +59,10 @@ func (m *machine) planCounters(s *strand, loop *lower.Loop) {
 		inputs = m.appendValue(inputs, registers[r])
 	}
 	if loop.ReadsLaunch {
-		inputs = append(appendNumbers(inputs, int64(m.self.PE), int64(m.self.Block), int64(s.threads[0])), m.Params...)
+		inputs = append(appendNumbers(inputs, int64(m.self.PE), int64(m.self.Block), int64(s.threads[0]), m.Shared), m.Params...)
+		inputs = fmt.Append(inputs, m.Grid, m.Block, m.Cluster)
 	}
-	next := remembered(&m.schedules, scheduleKey{loop, string(inputs)}, func() []scalar { return m.runAhead(s, loop) })
+	next := remembered(&m.kernel.schedules, scheduleKey{loop, string(inputs)}, func() []scalar { return m.runAhead(s, loop) })
 	for i, counter := range loop.Counters {
 		registers[loop.Saved[2*i]], registers[loop.Saved[2*i+1]] = uniform(unknown), uniform(unknown)
 		if next != nil && !slices.ContainsFunc(next, func(v scalar) bool { return v.opaque != 0 }) {

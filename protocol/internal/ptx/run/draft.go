@@ -104,7 +104,7 @@ type draft struct {
 	notes map[string]bool
 
 	// These remember what is slow to work out.
-	schedules, tileReads, pieces sync.Map
+	tileReads, pieces sync.Map
 }
 
 func (d *draft) note(revision string) {

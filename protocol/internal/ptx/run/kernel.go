@@ -63,6 +63,8 @@ type Kernel struct {
 
 	source   *source
 	machines sync.Pool
+	// schedules remembers what the counters of its waits lead to, which is the same in every draft.
+	schedules sync.Map
 }
 
 // Load prepares an entry. The entries of one Module share its variables. Modules are never changed, so they may be cached.
