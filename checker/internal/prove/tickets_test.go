@@ -70,12 +70,14 @@ var (
 	}
 	finishing = []string{
 		"check(read(slots[SMALL]) CLAIM SMALL)", "check(read(out[BIT]) CLAIM SMALL)", "check(read(notes[BIT]) CLAIM SMALL)", "check(holds(slots[:2], SMALL))",
+		"check(read(out[0]) == 1)", "check(read(notes[0]) == 0)",
 		"check(sum(read_all(slots)) CLAIM SMALL + SMALL)", "check(read(slots[0]) < read(slots[1]))", "check(read(slots[read(notes[0]) % 8]) CLAIM SMALL)",
 	}
 	// Each of these sets won.
 	counting = []string{
 		"won = t == 0 and COUNT == B - 1", "block_sync(); won = t == 0 and COUNT == B - 1", "block_sync(); won = tell(t == 0 and COUNT == B - 1)",
 		"block_sync(); won = tell(t == 0 and COUNT == B - 1)", "warp_sync(); won = warp_shuffle(int(t == 0 and COUNT == B - 1), 0)",
+		"won = t == 0 and COUNT == B - 1 and b > 0", "won = t == 0 and COUNT == B - 1 and b > 0",
 		"won = COUNT == N - 1", "won = t == 0 and COUNT == SMALL", "won = t == 0 and b < 2 and COUNT == 1", "won = t == 0 and COUNT % B == B - 1",
 		"won = t == 0 and atomic_add(done, b + 1, ACQ_REL) + b + 1 == B * (B + 1) // 2", "won = tell(t == 0 and COUNT == 0)",
 		"block_sync(); memory_fence(RELEASE, GPU); won = t == 0 and atomic_add(done, 1) == B - 1; memory_fence(ACQUIRE, GPU); won = tell(won)",
@@ -184,7 +186,7 @@ func (d *draws) grow(proves func() bool) {
 		d.opening.lines = []string{"write(notes[me], me + 1)"}
 	}
 	if counts {
-		d.tail.lines, parts = []string{d.fillDraws(pick(p, "read(out[7])", "memory_fence(ACQUIRE, SCOPE)"))}, append(parts, &d.count, &d.count, &d.tail, &d.tail)
+		d.tail.lines, parts = []string{d.fillDraws(pick(p, "read(out[7])", "write(out[t], 1)", "memory_fence(ACQUIRE, SCOPE)"))}, append(parts, &d.count, &d.count, &d.tail, &d.tail)
 		for i := 0; i < 3 && len(d.count.lines) == 0; i++ {
 			add(&d.count, 1, counting)
 		}

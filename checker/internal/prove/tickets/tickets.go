@@ -49,6 +49,8 @@ const (
 	mostSteps    = 1 << 26
 	// mostStepsToRefine bounds a second try, which lists the values of slots that the first took to be opaque.
 	mostStepsToRefine = 1 << 23
+	// A first try that leaves only a doubt gets a second if it took fewSteps.
+	fewSteps = 1 << 17
 )
 
 // Survey guesses, from a few of each ticket's values, which counters make runs differ and which threads have forks. The
@@ -65,7 +67,7 @@ func Follow(ctx context.Context, run *record.Run, workers int) (*Cover, *Obstacl
 	r := newReplay(ctx, run, workers)
 	r.coarse = true
 	r.walk()
-	if r.coarsened && (r.obstacle != nil || r.Doubt != nil) {
+	if r.coarsened && (r.obstacle != nil || r.Doubt != nil && mostSteps-r.budget < fewSteps) {
 		fine := newReplay(ctx, run, workers)
 		fine.budget = mostStepsToRefine
 		fine.walk()
