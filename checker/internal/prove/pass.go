@@ -376,6 +376,10 @@ func (p *pass) learn(t *threadClaims, snapshots []snapshot) {
 		return s.at != 0 && p.time(t.snapshot, enough, s.slot) >= s.at &&
 			(!p.filtersLandings || !s.portion.includes(landed) || p.time(t.snapshot, landed, s.slot) >= s.at)
 	})
+	// Views that belong to no thread are mostly learnt by many, who can then share their join.
+	if len(snapshots) > 1 && !slices.ContainsFunc(snapshots, func(s snapshot) bool { return s.at != 0 }) {
+		snapshots = append(snapshots[:0], snapshot{base: p.join(snapshots...)})
+	}
 	if len(snapshots) > 0 {
 		t.base = p.join(append(snapshots, snapshot{base: t.base})...)
 	}
