@@ -156,8 +156,10 @@ func (r *receiver) settleMember(g *group, i int) bool {
 			}
 			g.writers[cell] |= only(i)
 			g.known[cell], g.values[cell] = true, machine.Data{}.AppendLiteral(&op)[0].Value
-		default:
-			return g.roles[i] != refused
+		case unsettled, refused:
+			return false
+		case meets, returns, accesses, loads, stores:
+			return true
 		}
 		g.members[i] = g.members[i].Next(result)
 	}
