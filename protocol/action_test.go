@@ -126,8 +126,10 @@ func TestActionsAreTheOperationsOfTheLanguage(t *testing.T) {
 			want = want.Next(result{Value: 5})
 		}
 		got := startWith(func(self) action { return twin })
-		if spelled(got.Op()) != spelled(want.Op()) {
-			t.Errorf("%s:\n got %s\nwant %s", call, spelled(got.Op()), spelled(want.Op()))
+		wanted := want.Op()
+		wanted.Unused = false // only a spec's compiler can tell
+		if spelled(got.Op()) != spelled(wanted) {
+			t.Errorf("%s:\n got %s\nwant %s", call, spelled(got.Op()), spelled(wanted))
 		}
 		if line := sourceAt(t, got); !strings.Contains(line, call) {
 			t.Errorf("%s points at %q", call, line)

@@ -48,7 +48,8 @@ func TestRules(t *testing.T) {
 		"local memory differs by thread": {subject: subject{body: `.local .align 8 .b8 own[16]; mov.u64 %a0, own; st.local.v2.u64 [%a0], {0, 0};
 			and.b32 %r0, %t, 3; mad.wide.u32 %a1, %r0, 4, %a0; st.local.u32 [%a1], %t; ld.local.u32 %r1, [%a1]; ld.local.u32 %r2, [%a0+12];
 			setp.ne.u32 %p1, %r1, %t; @%p1 trap; setp.eq.u32 %p1, %r0, 3; selp.u32 %r3, %t, 0, %p1; setp.ne.u32 %p1, %r2, %r3; @%p1 trap;`}},
-		"past local memory": {subject: subject{body: ".local .align 8 .b8 own[16]; st.local.u32 [own+16], 1;"}, want: protocol.Misuse, says: "local"},
+		"a function's own global variable": {subject: subject{body: ".global .u32 own; st.global.u32 [own], %t;"}, want: protocol.Race, says: "own"},
+		"past local memory":                {subject: subject{body: ".local .align 8 .b8 own[16]; st.local.u32 [own+16], 1;"}, want: protocol.Misuse, says: "local"},
 
 		"two threads of a thousand store to one word": {
 			subject: subject{body: "setp.eq.u32 %p1, %t, 700; selp.u32 %r0, 3, %t, %p1; mad.wide.u32 %a0, %r0, 4, %data; st.u32 [%a0], 1;", threads: 1024},

@@ -44,7 +44,7 @@ func neverChanges(v *parse.Variable) bool {
 // declareVariables takes in those that the kernel names, and those that only the host may.
 func (k *Kernel) declareVariables() error {
 	d := k.device
-	for _, declared := range k.Module.Variables {
+	for _, declared := range slices.Concat(k.Module.Variables, k.code.Variables) { // a function may declare some too
 		if declared.Space != parse.Global && declared.Space != parse.Constant || d.variables[declared] != nil {
 			continue
 		}
