@@ -47,7 +47,7 @@ func (r *run) draft(ctx context.Context, p *protocol.Protocol, revisions []strin
 	defer stop()
 	gauge, end := r.phase(r.options.Engine, "rehearsing", 0)
 	defer end()
-	draft, doubt = record.Draft(ctx, p, revisions, record.Plan{MaxEvents: r.options.MaxStates, Progress: gauge.Reach})
+	draft, doubt = record.Draft(ctx, p, revisions, record.Plan{MaxEvents: r.options.MaxStates, Progress: gauge.Reach, Workers: r.options.Workers})
 	if r.stoppedRehearsing = context.Cause(ctx); ctx.Err() != nil {
 		return nil, ""
 	}

@@ -18,18 +18,52 @@ type Direct interface {
 
 // IsBuffer reports whether a plain access to whole cells of a region's buffer is direct.
 func (l *Layout) IsBuffer(of *Region, start, size int64, writes bool) bool {
+	l.lock()
+	defer l.unlock()
 	r := l.regions[of.index]
 	return size <= mostAtOnce && !r.hasFlags(start, start+size) && (!writes || l.noteWrite(r, start, start+size) == nil)
 }
 
+// Restores reports whether a rehearsal need not note that a region's cells are filled with a value, since they start with it.
+// Should they turn out to be flags, as those that a kernel clears do, they then have the right value.
+func (l *Layout) Restores(of *Region, value int64) bool {
+	r := l.regions[of.index]
+	if !l.rehearsing || r.Shared {
+		return false
+	}
+	l.lock()
+	defer l.unlock()
+	if r.initial == nil {
+		r.initial = []int64{0}
+		if r.buffer.Init != nil {
+			r.initial = append([]int64{}, r.buffer.Init(0)...)
+		}
+	}
+	return len(r.initial) == 1 && r.initial[0] == value
+}
+
 // IsWord reports whether a strong access is to exactly one word of flags. It takes note of the word as a translation would.
 func (l *Layout) IsWord(of *Region, start, size int64, kind ops.Kind) bool {
+	l.lock()
+	defer l.unlock()
 	r, w := l.regions[of.index], word{start, size, kind != ops.AtomicLoad && kind != ops.AtomicStore}
 	if kind != ops.AtomicLoad && l.needWord(r, w) != nil {
 		return false
 	} else if l.rehearsing && !r.hasFlags(start, start+size) {
 		l.rehearseWord(r, w)
 	}
+	return r.isWord(start, size)
+}
+
+// IsPlainWord is IsWord for a plain access, which makes no word.
+func (l *Layout) IsPlainWord(of *Region, start, size int64) bool {
+	l.lock()
+	defer l.unlock()
+	r := l.regions[of.index]
+	return start%size == 0 && r.isWord(start, size) && len(r.mbarrierBytes.pages) == 0
+}
+
+func (r *laidOut) isWord(start, size int64) bool {
 	width := r.words.at(start).width()
 	return width == size || width == 0 && r.Flags && r.Type.Size() == size && !r.words.touches(start, start+size)
 }

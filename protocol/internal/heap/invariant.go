@@ -50,6 +50,8 @@ func (t *Translator) noteAuthor(op *protocol.Op) *protocol.Failure {
 	if !l.rehearsing && !l.hasInvariants || !row.Writes && row.Modify == ops.Keep && row.Via != ops.Posted && !row.Reduces {
 		return nil
 	}
+	l.lock()
+	defer l.unlock()
 	for _, ref := range [...]*protocol.Ref{&op.Target, &op.Signal} {
 		if ref.Array == nil || !ref.Array.Flags || l.owners[ref.Array] == nil {
 			continue

@@ -33,6 +33,9 @@ type Layout struct {
 	owners      map[*protocol.Array]*laidOut
 	translators sync.Map
 
+	// learning guards all that a rehearsal changes. A settled layout never changes.
+	learning sync.Mutex
+
 	rehearsing, changed, hasInvariants bool
 }
 
@@ -52,6 +55,8 @@ type laidOut struct {
 	// mbarrierBytes has the bytes that are ever an mbarrier, and invalidates says that some stop being one.
 	mbarrierBytes marks
 	invalidates   bool
+	// initial has the first rank's first cells, once Restores has asked for them.
+	initial []int64
 	// authors write its flags, and invariant says that some are read through the non-coherent cache.
 	authors   map[author]bool
 	invariant bool
@@ -110,12 +115,24 @@ func (l *Layout) Learn(revision string) {
 func (l *Layout) Rehearse() []*protocol.Array {
 	l.rehearsing, l.changed = true, false
 	for _, r := range l.regions {
-		r.written, r.plain = marks{}, marks{}
+		r.written, r.plain, r.initial = marks{}, marks{}, nil
 	}
 	for _, w := range l.revised {
 		l.regions[w.region].written.add(w.word)
 	}
 	return l.arrays()
+}
+
+func (l *Layout) lock() {
+	if l.rehearsing {
+		l.learning.Lock()
+	}
+}
+
+func (l *Layout) unlock() {
+	if l.rehearsing {
+		l.learning.Unlock()
+	}
 }
 
 // Changed reports whether the rehearsal has to be repeated.
@@ -207,6 +224,8 @@ func (r *laidOut) hasFlags(start, end int64) bool {
 // CountsOnFlags reports whether any of the bytes of a reference to a view is in a word of flags. A rehearsal in which that
 // answer changes is repeated.
 func (l *Layout) CountsOnFlags(ref protocol.Ref) bool {
+	l.lock()
+	defer l.unlock()
 	at, _ := l.locate(ref)
 	if l.rehearsing {
 		at.plain.fill(at.start, at.end, 1)

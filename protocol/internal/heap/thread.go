@@ -150,6 +150,8 @@ func (t thread) NextRun(value int64) (protocol.State, int64) {
 
 // translate makes the steps of an operation that names a view. Its result means nothing if the script is left paused.
 func (t *translation) translate(op protocol.Op) (result protocol.Result) {
+	t.lock()
+	defer t.unlock()
 	for _, ref := range [...]protocol.Ref{op.Target, op.Source, op.Signal} {
 		if array := ref.Array; array != nil && (ref.Start < 0 || ref.Len < 0 || ref.Start > array.Size-ref.Len) {
 			t.Fail(protocol.Misuse, "%s: the range is outside %s, which has %d elements", op.Kind, array.Name, array.Size)

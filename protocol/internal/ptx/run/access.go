@@ -195,10 +195,23 @@ func (m *machine) over(p *span, kind ops.Kind) request {
 
 // route lets a plain access go untranslated, if it can.
 func (m *machine) route(r *request, p *span) {
-	if r.as.Size() == m.layout.Grain(p.Region) && r.kind != ops.MultimemStore &&
-		m.layout.IsBuffer(p.Region, int64(p.start-p.Base), r.size, r.kind == ops.Write) {
+	changes := r.kind == ops.Write && (r.values != nil || !m.layout.Restores(p.Region, r.value))
+	if r.as.Size() == m.layout.Grain(p.Region) && r.kind != ops.MultimemStore && m.layout.IsBuffer(p.Region, int64(p.start-p.Base), r.size, changes) {
 		r.route = toBuffer
 	}
+}
+
+// routeToWord does the same for one thread's plain store to a whole word of flags.
+func (m *machine) routeToWord(r *request, p *span, elements []value, size int64) {
+	if r.size > wideWord || !m.layout.IsPlainWord(p.Region, int64(p.start-p.Base), r.size) {
+		return
+	}
+	var room [wideWord]int64
+	values := room[:0]
+	for _, element := range elements {
+		values = append(values, element.element(size))
+	}
+	r.route, r.value, r.values = toWord, m.wordOf(values, size), nil
 }
 
 func (m *machine) accessPlainly(s *strand, in *lower.Instruction, spans []span, size int64) {
@@ -225,7 +238,9 @@ func (m *machine) accessPlainly(s *strand, in *lower.Instruction, spans []span, 
 		if in.Kind == lower.Store {
 			m.fill(&r, &spans[i], elements, in.Size)
 		}
-		m.route(&r, &spans[i])
+		if m.route(&r, &spans[i]); r.route == noTarget && kind == ops.Write && len(s.threads) == 1 {
+			m.routeToWord(&r, &spans[i], elements, in.Size)
+		}
 		requests = append(requests, r)
 	}
 	m.requests = requests

@@ -36,12 +36,18 @@ func (m *machine) appendValue(key []byte, v value) []byte {
 		return append(key, tagUnknown)
 	case v.opaque != 0:
 		return binary.AppendUvarint(append(key, tagPartlyOpaque, v.opaque), v.bits)
-	case v.bits <= 0xff-tagSmall:
-		return append(key, byte(v.bits+tagSmall))
-	case v.bits <= math.MaxUint32:
-		return binary.LittleEndian.AppendUint32(append(key, tagHalf), uint32(v.bits))
 	}
-	return binary.LittleEndian.AppendUint64(append(key, tagWhole), v.bits)
+	return appendBits(key, v.bits)
+}
+
+func appendBits(key []byte, bits uint64) []byte {
+	if bits <= 0xff-tagSmall {
+		return append(key, byte(bits+tagSmall))
+	}
+	if bits <= math.MaxUint32 {
+		return binary.LittleEndian.AppendUint32(append(key, tagHalf), uint32(bits))
+	}
+	return binary.LittleEndian.AppendUint64(append(key, tagWhole), bits)
 }
 
 // codeOf returns a short string for some scalars. One that begins with 0 has a number in the table.
@@ -76,7 +82,7 @@ func readValue(key *reader) (v value) {
 	case tagHalf:
 		v.bits, *key = uint64(key.half()), (*key)[4:]
 	case tagWhole:
-		v.bits, *key = uint64(key.half())|uint64((*key)[4:].half())<<32, (*key)[8:]
+		v.bits, *key = key.whole(), (*key)[8:]
 	case tagUnknown:
 		v.scalar = unknown
 	case tagPartlyOpaque:
@@ -100,7 +106,7 @@ func readRegisters(registers []value, live []lower.Register, key reader) (rest r
 		case tag == tagHalf:
 			registers[r], at = uniform(known(uint64(key[at:].half()))), at+4
 		case tag == tagWhole:
-			registers[r], at = uniform(known(uint64(key[at:].half())|uint64(key[at+4:].half())<<32)), at+8
+			registers[r], at = uniform(known(key[at:].whole())), at+8
 		default:
 			rest := key[at-1:]
 			registers[r] = readValue(&rest)
@@ -114,6 +120,8 @@ func (r reader) half() uint32 {
 	_ = r[3]
 	return uint32(r[0]) | uint32(r[1])<<8 | uint32(r[2])<<16 | uint32(r[3])<<24
 }
+
+func (r reader) whole() uint64 { return uint64(r.half()) | uint64(r[4:].half())<<32 }
 
 func (s *strand) appendPlace(key []byte) []byte {
 	key = binary.AppendUvarint(key, uint64(len(s.frames)))
@@ -166,7 +174,12 @@ func (m *machine) appendStrand(key []byte, s *strand) []byte {
 	for depth := range s.frames {
 		registers := s.frames[depth].registers
 		for _, r := range s.live(depth) {
-			key = m.appendValue(key, registers[r])
+			switch v := &registers[r]; {
+			case v.column != nil || v.opaque != 0:
+				key = m.appendValue(key, *v)
+			default:
+				key = appendBits(key, v.bits)
+			}
 		}
 	}
 	for words := s.local; len(words) > 0; {

@@ -37,16 +37,26 @@ const (
 	toWord         // one word of flags, with all its elements as one value
 )
 
+// requestHead is the bytes of a request before its values, which have a fixed place since they are read so often.
+const requestHead = 8 + 3*8
+
 func (r *request) append(code []byte) []byte {
-	code = binary.AppendUvarint(append(code, byte(r.kind), byte(r.route), byte(r.as)), r.address)
-	return appendNumbers(appendNumbers(code, r.size, r.value, r.second, int64(len(r.values))), r.values...)
+	code = append(code, byte(r.kind), byte(r.route), byte(r.as), byte(len(r.values)))
+	code = binary.LittleEndian.AppendUint32(code, uint32(r.size))
+	for _, number := range [...]uint64{r.address, uint64(r.value), uint64(r.second)} {
+		code = binary.LittleEndian.AppendUint64(code, number)
+	}
+	return appendNumbers(code, r.values...)
 }
 
-func readRequest(code *reader) (r request) {
-	r.kind, r.route, r.as, r.address = ops.Kind(code.byte()), route(code.byte()), heap.Type(code.byte()), code.number()
-	r.size, r.value, r.second = code.signed(), code.signed(), code.signed()
-	if count := code.signed(); count > 0 {
-		r.values = make([]int64, count)
+func readRequest(code *reader) request {
+	head := (*code)[:requestHead]
+	r := request{
+		kind: ops.Kind(head[0]), route: route(head[1]), as: heap.Type(head[2]), size: int64(head[4:].half()),
+		address: head[8:].whole(), value: int64(head[16:].whole()), second: int64(head[24:].whole()),
+	}
+	if *code = (*code)[requestHead:]; head[3] > 0 {
+		r.values = make([]int64, head[3])
 		for i := range r.values {
 			r.values[i] = code.signed()
 		}

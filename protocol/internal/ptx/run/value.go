@@ -162,12 +162,12 @@ func (r *reader) byte() (b byte) {
 }
 
 func (r *reader) number() (n uint64) {
-	for shift := 0; ; shift += 7 {
-		b := r.byte()
-		if n |= uint64(b&0x7f) << shift; b < 0x80 {
-			return n
-		}
+	code, at := *r, 0
+	for more := true; more && at < len(code); at++ {
+		n, more = n|uint64(code[at]&0x7f)<<(7*at), code[at] >= 0x80
 	}
+	*r = code[at:]
+	return n
 }
 
 func (r *reader) signed() int64 {
