@@ -29,7 +29,7 @@ linters:
       check: [switch, map]
       explicit-exhaustive-map: true
       default-signifies-exhaustive: false
-      ignore-enum-types: '/(code|lower|value|source|vm|record|model|search|prove|tune|history)\.|starlark|reflect|Verdict$'
+      ignore-enum-types: '/(code|lower|draft|value|source|vm|record|model|search|prove|tune|history)\.|starlark|reflect|Verdict$'
     gocritic:
       disabled-checks: [appendAssign, ifElseChain]
     nolintlint:

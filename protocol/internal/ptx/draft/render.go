@@ -174,7 +174,8 @@ func (p *page) argument(a param, owner string, inStruct bool) []string {
 		}
 		return fmt.Sprintf("[%s] * %d", value, a.count)
 	}
-	value, todo := "", "TODO: "+about
+	var value string
+	todo := "TODO: " + about
 	switch a.kind {
 	case number:
 		if value = p.number(a); inStruct || a.dtype.IsFloat() {
