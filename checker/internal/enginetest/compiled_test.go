@@ -59,7 +59,7 @@ var kernelCases = []kernelCase{
 	{name: "an opaque operand spreads", first: "unused(atomic_add, x, OPAQUE)", second: "unused(atomic_max, x, 3)", after: "same(atomic_load(x), OPAQUE)", want: ok},
 	{name: "an opaque word stays so", first: "same(atomic_add(blur, 1), OPAQUE)", second: "same(atomic_and(blur, 0), OPAQUE)", after: "same(read(blur), OPAQUE)", want: ok},
 	{name: "a store replaces an opaque value", first: "same(atomic_swap(blur, 2), OPAQUE); same(atomic_add(blur, 1), 2)", want: ok},
-	{name: "a load beside an opaque store", first: "atomic_store(x, OPAQUE)", second: "atomic_load(x)", want: race, says: "One of them is ANY"},
+	{name: "a load beside an opaque store", first: "atomic_store(x, OPAQUE)", second: "atomic_load(x)", want: race, says: "One of them is opaque"},
 	{name: "a load beside a store over an opaque value", first: "atomic_load(blur)", second: "atomic_store(blur, 1)", want: race, says: "(X6)"},
 	{name: "an update beside an opaque store", first: "atomic_store(x, OPAQUE); block_sync()", second: "block_sync(); atomic_add(x, 1)", want: ok},
 	{name: "a compare-and-swap of an opaque word", first: "atomic_cas(blur, 0, 1)", want: unknown, says: "opaque"},
