@@ -155,8 +155,14 @@ func fromCUDA(ctx context.Context, dir, file string, request build.Source, compi
 	compiled := describe(module, entry, k)
 	if compiled.arch = request.Arch; request.Name != "" {
 		compiled.name = request.Name
+		return compiled, nil
 	}
-	return compiled, nil
+	// The harness names the kernel, and PTX is saved under the name that was asked for.
+	request.Name = compiled.name
+	if _, err := build.Load(ctx, dir, request, true); err != nil {
+		return nil, err
+	}
+	return compiled, os.Remove(built.Path)
 }
 
 // stem is a kernel's name without its namespaces and its template's arguments.
