@@ -79,7 +79,7 @@ func (p *pass) hasEnded(o observer, m *record.Mbarrier, phase int32) bool {
 // seesAllArrivals reports whether an mbarrier is sure to have had every update of the run.
 func (p *pass) seesAllArrivals(o observer, m *record.Mbarrier) bool {
 	last := int32(len(m.Phases) - 1)
-	return len(m.Phases[last].Updates) == 0 && p.seesPhaseEnd(o, caused, m, last-1)
+	return last > 0 && len(m.Phases[last].Updates) == 0 && p.seesPhaseEnd(o, caused, m, last-1)
 }
 
 // checkInit checks that a thread knows an mbarrier's init (A1).
