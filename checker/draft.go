@@ -17,9 +17,9 @@ func (r *run) checkDrafts(ctx context.Context) (Result, error) {
 	given := r.protocol
 	var revisions []string
 	for {
-		draft, doubt := r.draft(ctx, given, revisions)
-		if draft == nil {
-			return Result{Verdict: protocol.Unknown, Engine: r.options.Engine, Reason: r.stoppedRehearsing.Error()}, nil
+		draft, doubt, limit := r.draft(ctx, given, revisions)
+		if limit != nil {
+			return Result{Verdict: protocol.Unknown, Engine: r.options.Engine, Reason: limit.Error()}, nil
 		}
 		r.protocol, r.revision = draft, ""
 		result, err := r.check(ctx)
@@ -41,15 +41,12 @@ func (r *run) checkDrafts(ctx context.Context) (Result, error) {
 	}
 }
 
-// draft rehearses a protocol. It returns nil if a limit stops that.
-func (r *run) draft(ctx context.Context, p *protocol.Protocol, revisions []string) (draft *protocol.Protocol, doubt string) {
+// draft rehearses a protocol. If a limit stops that, the draft is of no use.
+func (r *run) draft(ctx context.Context, p *protocol.Protocol, revisions []string) (draft *protocol.Protocol, doubt string, limit error) {
 	ctx, stop := r.withinMemory(ctx, nil)
 	defer stop()
 	gauge, end := r.phase(r.options.Engine, "rehearsing", 0)
 	defer end()
 	draft, doubt = record.Draft(ctx, p, revisions, record.Plan{MaxEvents: r.options.MaxStates, Progress: gauge.Reach, Workers: r.options.Workers})
-	if r.stoppedRehearsing = context.Cause(ctx); ctx.Err() != nil {
-		return nil, ""
-	}
-	return draft, doubt
+	return draft, doubt, context.Cause(ctx)
 }

@@ -42,9 +42,8 @@ type run struct {
 	hunted bool
 	// judged is as Result.Judged.
 	judged atomic.Bool
-	// revision is what a thread has found untrue of the draft, and stoppedRehearsing why there is no draft.
-	revision          string
-	stoppedRehearsing error
+	// revision is what a thread has found untrue of the draft.
+	revision string
 }
 
 func newRun(p *protocol.Protocol, goal engine.Goal, options Options) *run {

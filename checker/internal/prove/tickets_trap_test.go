@@ -8,7 +8,6 @@ import (
 	"github.com/fencepost/fencepost/checker/internal/enginetest"
 	"github.com/fencepost/fencepost/checker/internal/prove"
 	"github.com/fencepost/fencepost/checker/internal/prove/tickets"
-	"github.com/fencepost/fencepost/checker/internal/search"
 	"github.com/fencepost/fencepost/protocol"
 )
 
@@ -288,19 +287,8 @@ main = grid(kernel)`, "block_id() >= 1", "block_id() == 1"},
 func TestTrapsOfTickets(t *testing.T) {
 	for name, trap := range ticketTraps {
 		t.Run(name, func(t *testing.T) {
-			run := func(by engine.Func, source string) engine.Outcome {
-				return enginetest.Run(t, by, enginetest.Compile(t, ticketPrefix+source+"\n"), engine.Request{})
-			}
-			if got := run(prove.Run, trap.source); got.Verdict != protocol.OK {
-				t.Errorf("as it stands it gives %s (%s), want ok", got.Verdict, got.Reason)
-			}
-			broken := strings.Replace(trap.source, trap.right, trap.wrong, 1)
-			if truth := run(search.Run, broken); !truth.Verdict.IsViolation() {
-				t.Fatalf("it is no trap: search says %s", truth.Verdict)
-			}
-			if got := run(prove.RunWithTickets, broken); got.Verdict == protocol.OK {
-				t.Error("prove says ok")
-			} else if got.Reason == "the run does not finish" {
+			got := checkTrap(t, prove.RunWithTickets, ticketPrefix, trap.source, strings.Replace(trap.source, trap.right, trap.wrong, 1))
+			if got.Reason == "the run does not finish" {
 				t.Error("it is no trap: the recorded order shows it")
 			}
 		})

@@ -295,19 +295,26 @@ def main():
 func TestTrapsOfWaits(t *testing.T) {
 	for name, trap := range waitTraps {
 		t.Run(name, func(t *testing.T) {
-			run := func(by engine.Func, source string) engine.Outcome {
-				return enginetest.Run(t, by, enginetest.Compile(t, trapPrefix+source+"\n"), engine.Request{})
-			}
-			if got := run(prove.Run, trap.source); got.Verdict != protocol.OK {
-				t.Errorf("as it stands it gives %s (%s), want ok", got.Verdict, got.Reason)
-			}
-			broken := strings.Replace(trap.source, trap.right, trap.wrong, 1)
-			if truth := run(search.Run, broken); !truth.Verdict.IsViolation() {
-				t.Fatalf("it is no trap: search says %s", truth.Verdict)
-			}
-			if got := run(prove.RunWithoutHunts, broken); got.Verdict == protocol.OK {
-				t.Error("prove says ok")
-			}
+			checkTrap(t, prove.RunWithoutHunts, trapPrefix, trap.source, strings.Replace(trap.source, trap.right, trap.wrong, 1))
 		})
 	}
+}
+
+// checkTrap requires that a program proves, and that an argument does not prove its broken form. It returns what that gave.
+func checkTrap(t *testing.T, argument engine.Func, prefix, sound, broken string) engine.Outcome {
+	t.Helper()
+	run := func(by engine.Func, source string) engine.Outcome {
+		return enginetest.Run(t, by, enginetest.Compile(t, prefix+source+"\n"), engine.Request{})
+	}
+	if got := run(prove.Run, sound); got.Verdict != protocol.OK {
+		t.Errorf("as it stands it gives %s (%s), want ok", got.Verdict, got.Reason)
+	}
+	if truth := run(search.Run, broken); !truth.Verdict.IsViolation() {
+		t.Fatalf("it is no trap: search says %s", truth.Verdict)
+	}
+	got := run(argument, broken)
+	if got.Verdict == protocol.OK {
+		t.Error("prove says ok")
+	}
+	return got
 }
