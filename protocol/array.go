@@ -20,6 +20,8 @@ type Array struct {
 	HoldsOpaque bool `json:"holds_opaque,omitempty"`
 	// Element is set if the cells are the bytes of a tensor. Arrays over the same tensor have the same name.
 	Element *Element `json:"element,omitempty"`
+	// Bundled is set if each cell stands for one word of every thread of a bundle. It lists those bytes, in order.
+	Bundled []Stripes `json:"bundled,omitempty"`
 	// Init gives a rank's initial values: one for all the cells, or one for each. Nil means zeros, or in shared memory garbage.
 	Init func(pe int) []int64 `json:"-"`
 }

@@ -39,6 +39,18 @@ type Drafter interface {
 	Draft(p *Protocol, revisions []string, rehearse func(*Protocol) bool) (draft *Protocol, doubt string)
 }
 
+// WithBundles is the revision that lets a draft have *bundles*: cohorts whose threads each access flags for themselves. The
+// engines see such threads only in lockstep. So a violation of that draft is real, but only a proof can show that there is none.
+const WithBundles = "bundles"
+
+// Stripes is the bytes of a tensor from Start to End, of which each thread of a bundle has the next Size. The cells over
+// those of the first thread stand for them all.
+type Stripes struct {
+	Start int64 `json:"start"`
+	End   int64 `json:"end"`
+	Size  int64 `json:"size"`
+}
+
 // Compiled is the Body of a compiled kernel's launch. Only a draft can run it, so it must reach the Drafter unwrapped.
 type Compiled interface{ IsCompiled() }
 
@@ -104,6 +116,9 @@ type Op struct {
 	Combiner *Combiner
 	// Unused promises that the thread goes on in the same way whatever the result of this read-modify-write is.
 	Unused bool
+	// Pattern is not zero in an access by a bundle. Two accesses to a buffer have the same one only if the threads at each
+	// place in the two bundles access the same bytes.
+	Pattern int64
 	// Pieces are what a tile's copy moves. The slice must never change, and copies of one shape should share it.
 	Pieces []Piece
 

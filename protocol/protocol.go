@@ -16,6 +16,8 @@ type Protocol struct {
 	Object *Object
 	// Drafter is set by a harness, for a protocol with tensors or compiled kernels.
 	Drafter Drafter
+	// Bundled is set by the Drafter, for a draft that has bundles.
+	Bundled bool
 }
 
 // World describes the machine. The zero value is one rank under PTX.

@@ -63,6 +63,8 @@ type scalars struct {
 	Value, Second int64
 	Read, Write   Span
 	Fill          int64
+	// Pattern is as in protocol.Op.
+	Pattern int64
 
 	Combiner *protocol.Combiner
 	Tile     *Tile

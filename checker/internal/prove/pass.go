@@ -115,6 +115,7 @@ type pass struct {
 	subsumptions []subsumption
 	throngs      map[*record.AddGroup]*throng
 
+	common   commonViews
 	arrivals map[*record.Barrier][]snapshot
 	launched map[*record.Kernel]snapshot
 	ranks    []rankHistory
@@ -256,7 +257,7 @@ func (p *pass) transferStep(issuer *threadClaims, e *record.Event, x *record.Tra
 
 func (p *pass) checkConflicts(t *threadClaims, o observer) {
 	for all := &p.run.Conflicts; p.checked < all.Last() && all.At(p.checked+1).Later == p.now; p.checked++ {
-		if c := *all.At(p.checked + 1); p.gap == nil && !p.seesAccess(o, c) {
+		if c := *all.At(p.checked + 1); p.gap == nil && !(p.seesAccess(o, c) && p.seesAcrossLanes(t, c)) {
 			p.unordered(p.here(), c.Earlier, unorderedAccesses)
 		} else if p.gap == nil && c.Proxy && !p.seesFenced(t, c) {
 			p.unordered(p.here(), c.Earlier, "a proxy fence is not sure to stand between two accesses to a buffer")

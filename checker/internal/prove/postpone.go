@@ -74,7 +74,8 @@ func (p *pass) sureUpTo(t *threadClaims) record.Time {
 	return p.now
 }
 
-// gainsByPostponing reports whether a load could come to anything new by reading a later write.
+// gainsByPostponing reports whether a load could come to anything new by reading a later write. A bundle's steps do not show
+// that: a value that sends it another way may not send each of its threads so.
 func (p *pass) gainsByPostponing(t *threadClaims, at machine.Thread, vague bool) bool {
 	op := at.Op()
 	c, reader := p.run.CellOf(op.Cell), access{writer: record.Writer{Scope: op.Scope, Plain: op.Plain}}
@@ -92,7 +93,7 @@ func (p *pass) gainsByPostponing(t *threadClaims, at machine.Thread, vague bool)
 			if p.work++; last.Time < p.now {
 				continue
 			}
-			if written = true; vague || c.Opaque || p.objection(t, reader, last)+p.objection(t, reader, chain.Writes[p.passed[chain.ID]]) != "" {
+			if written = true; vague || op.Pattern != 0 || c.Opaque || p.objection(t, reader, last)+p.objection(t, reader, chain.Writes[p.passed[chain.ID]]) != "" {
 				return true
 			}
 		}

@@ -64,9 +64,12 @@ func (p *pass) passBarrier(b *record.Barrier) {
 		t := &p.threads[i]
 		if b.Opaque {
 			t.base = p.join(snapshot{base: all}.only(onlyCauses), snapshot{base: t.base})
-		} else if t.base = all; b.Previous != nil || t.passed == nil {
+			continue
+		}
+		if t.base = all; b.Previous != nil || t.passed == nil {
 			t.passed = b
 		}
+		p.noteMeeting(t)
 	}
 }
 

@@ -120,12 +120,12 @@ func (r *recorder) readPart(op *machine.Op, span machine.Span, sender *Transfer)
 }
 
 // noteRead adds the last event to a segment's reads. It takes the place of a read just before it by the same
-// thread, unless only that one needs a proxy fence, or a warpgroup's meeting would pass on only this one.
+// thread, unless only that one needs a proxy fence, a warpgroup's meeting would pass on only this one, or other lanes made that.
 func (r *recorder) noteRead(g *history, generic bool) {
 	read := bufferRead{r.Events.Last(), g.reads, generic}
 	if g.reads != 0 {
 		before := r.reads.At(g.reads)
-		if (generic || !before.generic) && r.inOneThread(before.time, read.time) &&
+		if (generic || !before.generic) && r.inOneThread(before.time, read.time) && !r.CrossesLanes(before.time, read.time) &&
 			(r.Events.At(read.time).Reading != WarpgroupRead || r.Events.At(before.time).Reading == WarpgroupRead) {
 			read.older = before.older
 		}
@@ -210,6 +210,7 @@ func (r *recorder) access(t *runner, op *machine.Op) protocol.Result {
 		r.probe(op)
 		return protocol.Result{}
 	}
+	r.notePattern(op)
 	event := r.Events.At(r.Events.Last())
 	event.Stores = op.Via == ops.Direct && op.Write.Len > 0 && !op.Silent() && !op.Write.Copy.Array.Silent
 	if op.Invariant {

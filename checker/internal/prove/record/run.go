@@ -251,6 +251,7 @@ type Run struct {
 
 	causes   List[cause]
 	contexts []string
+	patterns map[Time]int64
 	states   List[machine.Thread]
 	slabs    slabs
 	samples  []machine.Op

@@ -1,0 +1,45 @@
+package prove
+
+import (
+	"slices"
+
+	"github.com/fencepost/fencepost/checker/internal/prove/record"
+)
+
+// This file has what a pass must add for its proof to hold of the threads of bundles, which are called lanes here. Every claim
+// holds of each lane, but for one difference: from a word of its own, a lane learns only of the lanes at its own place in other
+// bundles. It learns of the rest when its bundle meets. docs/cohorts.md has the argument.
+
+// commonViews has what all the lanes of a bundle know of all other lanes, for each thread that may know more than that.
+type commonViews map[*record.Thread]snapshot
+
+// noteOwnWords is called before a thread is credited with a read of a cell.
+func (p *pass) noteOwnWords(t *threadClaims, c *record.Cell) {
+	if c.Copy.Array.Bundled == nil {
+		return
+	}
+	if p.common == nil {
+		p.common = commonViews{}
+	}
+	if _, parted := p.common[t.Thread]; !parted {
+		p.common[t.Thread] = t.snapshot
+	}
+}
+
+// noteMeeting is called once a barrier has given a thread the views of all who came.
+func (p *pass) noteMeeting(t *threadClaims) {
+	if _, parted := p.common[t.Thread]; !parted {
+		return
+	}
+	if slices.ContainsFunc(t.unacquired[:], func(offers []snapshot) bool { return len(offers) > 0 }) { // a later fence parts them again
+		p.common[t.Thread] = t.snapshot
+	} else {
+		delete(p.common, t.Thread)
+	}
+}
+
+// seesAcrossLanes reports whether a thread that knows of the earlier access of a conflict is sure to know of the right lanes' part in it.
+func (p *pass) seesAcrossLanes(t *threadClaims, c record.Conflict) bool {
+	common, parted := p.common[t.Thread]
+	return !parted || !p.run.CrossesLanes(c.Earlier, c.Later) || p.seesAccess(observer{snapshot: common, home: t.Home}, c)
+}
