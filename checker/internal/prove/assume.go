@@ -13,8 +13,9 @@ import (
 // Each pass ends by withdrawing what it cannot justify, and a pass that withdraws nothing is a proof.
 type assumptions struct {
 	// early counts the writes of each chain that may be made before a watch is over. For a watch that is not listed,
-	// those are the past ones.
+	// those are the past ones, and as many more as its leads say.
 	early map[watchKey][]int32
+	leads leads
 	// overtaken holds the adds that later ones of their add group may overtake.
 	overtaken map[*record.Write]bool
 	// unsubsumed holds the pairs of sets of which the later may carry less.
@@ -33,7 +34,7 @@ type assumptions struct {
 func newAssumptions(a *approach) *assumptions {
 	return &assumptions{
 		approach: a,
-		early:    map[watchKey][]int32{}, overtaken: map[*record.Write]bool{}, unsubsumed: map[[2]*record.Write]bool{},
+		early:    map[watchKey][]int32{}, leads: leads{}, overtaken: map[*record.Write]bool{}, unsubsumed: map[[2]*record.Write]bool{},
 		loose: map[*record.Mbarrier]bool{}, spends: map[machine.Thread]bool{}, rejected: map[record.Time]int64{},
 	}
 }
@@ -64,7 +65,7 @@ func (p *pass) candidates(t *threadClaims, g *record.Group) []int32 {
 	if counts, listed := p.assumed.early[w.key()]; listed {
 		return counts
 	}
-	return p.past(g)
+	return p.addLeads(p.past(g), w)
 }
 
 // prefixUse is a read of a counter whose value is the sum of its adds up to last. Those are an ordered prefix if all the
@@ -169,28 +170,36 @@ func (p *pass) justify() bool {
 func (p *pass) justifyWatch(w watch) bool {
 	counts, justified := p.assumed.early[w.key()], true
 	if counts == nil {
-		counts = make([]int32, len(w.group.Chains))
+		p.scratch.reset()
+		counts = p.scratch.counts.make(len(w.group.Chains))
 		for i, c := range w.group.Chains {
 			counts[i] = countBefore(c, w.until)
 		}
+		p.addLeads(counts, w)
 	}
 	for i, c := range w.group.Chains {
-		rest := c.Writes[counts[i]:]
-		isAfter := func(n int) bool { return p.time(p.made[rest[n].ID].by.snapshot, caused, w.slot) >= w.until }
-		if len(rest) == 0 || isAfter(0) {
-			continue
+		if rest := c.Writes[counts[i]:]; len(rest) > 0 && !p.isAfter(rest[0], w) {
+			counts[i], justified = counts[i]+p.firstAfter(rest, w), false
 		}
-		// Clocks forget, so the nearest write that is after the watch is the one to find.
-		end := 1
-		for end < len(rest) && !isAfter(end) {
-			end *= 2
-		}
-		counts[i], justified = counts[i]+int32(sort.Search(min(end, len(rest)), isAfter)), false
 	}
 	if !justified {
-		p.assumed.early[w.key()] = counts
+		p.assumed.early[w.key()] = slices.Clone(counts)
 	}
 	return justified
+}
+
+// isAfter reports whether a past write is sure to be made after a watch is over.
+func (p *pass) isAfter(write *record.Write, w watch) bool {
+	return p.time(p.made[write.ID].by.snapshot, caused, w.slot) >= w.until
+}
+
+// firstAfter returns the index of such a write among some of a chain, or their number. Clocks forget, so it looks for the nearest.
+func (p *pass) firstAfter(writes []*record.Write, w watch) int32 {
+	end := 1
+	for end < len(writes) && !p.isAfter(writes[end], w) {
+		end *= 2
+	}
+	return int32(sort.Search(min(end, len(writes)), func(n int) bool { return p.isAfter(writes[n], w) }))
 }
 
 // isPrefix checks that each chain's first add after last comes after all the adds up to it. Those up to an earlier

@@ -8,6 +8,17 @@ import (
 	"github.com/fencepost/fencepost/protocol"
 )
 
+// Half of the short runs get leads, so that every test of this package tries both ways.
+func init() {
+	usual := reviewsOf
+	reviewsOf = func(events record.Time) []record.Time {
+		if events < leastToReview && events%2 == 0 {
+			return []record.Time{events / 2, events * 3 / 4, events}
+		}
+		return usual(events)
+	}
+}
+
 // RunWithTickets is Run without its hunts, which would hide a fault of the argument whenever they find the violation. It
 // takes the argument for tickets wherever that applies, and then gives one state.
 func RunWithTickets(ctx context.Context, request engine.Request) engine.Outcome {

@@ -62,6 +62,7 @@ type threadClaims struct {
 	// locals lists the local states that it may be in. It is empty if that is just the recorded one.
 	locals []successor
 	batch  *batch
+	shelf  *shelf
 	// taken lists the readings that it has been credited with, but that its local states still differ on.
 	taken []reading
 	// polled lists its latest loads since it was last in a single state, for a gap.
@@ -97,6 +98,9 @@ type pass struct {
 	sketching bool
 	// leftOut counts the states that a sketch has not followed.
 	leftOut int
+	// reviews lists the events before which it reviews its leads, and reviewed counts the watches that need no second look.
+	reviews  []record.Time
+	reviewed int
 
 	threads   []threadClaims
 	witnesses witnesses
@@ -128,6 +132,7 @@ type pass struct {
 
 	graph graph
 	wide  wide
+	scratch scratch
 	// route is that of the transfer in hand.
 	route route
 	landings
@@ -164,11 +169,15 @@ func newPass(run *record.Run, layout *layout, assumed *assumptions, horizon int3
 	return p
 }
 
-// walk makes the pass. It returns early if there is a gap, or once ctx has ended.
-func (p *pass) walk(ctx context.Context, gauge *engine.Gauge) {
+// walk makes the pass. It returns early if there is a gap, or once ctx has ended. It returns false if it has lengthened
+// the leads, and so has to start again.
+func (p *pass) walk(ctx context.Context, gauge *engine.Gauge) bool {
 	for p.now = 1; p.now <= p.run.Events.Last() && p.gap == nil; p.now++ {
 		if ctx.Err() != nil {
-			return
+			return true
+		}
+		if slices.Contains(p.reviews, p.now) && p.lengthenLeads() {
+			return false
 		}
 		if p.now%1024 == 0 {
 			gauge.Reach(int64(p.now))
@@ -176,12 +185,14 @@ func (p *pass) walk(ctx context.Context, gauge *engine.Gauge) {
 		if p.horizon > 0 {
 			p.space.Oldest = p.now - p.horizon
 		}
+		p.scratch.reset()
 		p.step(p.run.Events.At(p.now))
 	}
 	p.checkFinalReads()
 	p.checkFinalWrites()
 	p.checkLastPhases()
 	p.checkEpochs()
+	return true
 }
 
 // here returns where the thread of the event in hand stood. That may take some work, unless the event is one of flags.
@@ -288,6 +299,10 @@ func (p *pass) operation(t *threadClaims, e *record.Event) {
 		}
 		p.checkRecorded(t)
 	}
+	if t.hasShelved() {
+		p.unshelve(t, e)
+	}
+	p.moveOn(t)
 	if p.isVaried() && p.cover.Forks[p.now] != nil {
 		p.noteFork(t, p.cover.Forks[p.now])
 	}

@@ -306,51 +306,60 @@ func (p *pass) checkEnds(t *threadClaims) {
 	}
 }
 
-// leaveGraph takes every exit through the operation.
-func (p *pass) leaveGraph(t *threadClaims, e *record.Event, op *machine.Op) *gain {
+// leaveGraph makes the thread's locals the successors of the exits, or leaves it none if it is sure to be in the recorded state.
+func (p *pass) leaveGraph(t *threadClaims, e *record.Event, op *machine.Op) (inherited *gain) {
 	g := &p.graph
-	var inherited *gain
-	exits := t.locals[:0]
-	if p.sketching && len(g.exits) > 1 {
+	if t.locals = t.locals[:0]; e.Family == ops.Exit {
+		return nil
+	}
+	if t.hasShelved() {
+		p.outdateShelf(t)
+	}
+	shelved := p.shelve(t)
+	if p.sketching && !shelved && len(g.exits) > 1 {
 		g.exits, p.leftOut = g.exits[:1], p.leftOut+len(g.exits)-1
 	}
 	switch {
-	case e.Family == ops.Exit:
 	case p.run.Looks(op):
-		exits, inherited = p.update(t, e, exits)
-	case len(g.exits) > 1 || g.exits[0].state != p.here():
+		inherited = p.update(t, e, op, shelved)
+	case !shelved && (len(g.exits) > 1 || g.exits[0].state != p.here()):
 		result := p.run.ResultOf(e)
 		for _, v := range g.exits {
-			exits = append(exits, successor{local: v.local, result: result, whole: v.state.Whole(&v.op)})
+			t.locals = append(t.locals, successor{local: v.local, result: result, whole: v.state.Whole(&v.op)})
 		}
 	}
-	if t.locals = exits; len(exits) == 0 {
+	if len(t.locals) == 0 && !t.hasShelved() {
 		t.polled = t.polled[:0]
 	}
-	p.moveOn(t)
 	return inherited
 }
 
 // update takes the exits through a read-modify-write. Unless it is an add, it must always leave the same value.
-func (p *pass) update(t *threadClaims, e *record.Event, exits []successor) ([]successor, *gain) {
+func (p *pass) update(t *threadClaims, e *record.Event, op *machine.Op, shelved bool) *gain {
 	w := p.run.Writes[e.Ref]
-	read := reading{cell: w.Cell, manner: mannerOf(&p.graph.exits[0].op)}
+	read := reading{cell: w.Cell, manner: mannerOf(op)}
 	for _, v := range p.graph.exits {
+		from, repeats := v.local, false
+		if first := p.graph.exits[0]; shelved {
+			from, repeats = local{state: p.here()}, v != first && slices.Equal(v.updates, first.updates)
+		}
 		for _, r := range v.updates {
-			if value, _ := v.op.Apply(r.value); !w.Adds && value != w.Value {
+			if value, _ := op.Apply(r.value); !w.Adds && value != w.Value {
 				p.deviates(t, nil)
-				return nil, nil
+				return nil
 			}
 			read.sources, _ = union(read.sources, []source{r.source})
-			if !p.sketching || len(exits) == 0 {
-				exits = append(exits, successor{local: v.local, result: protocol.Result{Value: r.value}})
-			} else {
+			switch {
+			case repeats:
+			case p.sketching && len(t.locals) > 0:
 				p.leftOut++
+			default:
+				t.locals = append(t.locals, successor{local: from, result: protocol.Result{Value: r.value}})
 			}
 		}
 	}
-	if p.graph.exits[0].op.IsBlind() {
-		return exits, nil
+	if op.IsBlind() {
+		return nil
 	}
-	return exits, p.take(t, read)
+	return p.take(t, read)
 }

@@ -83,31 +83,53 @@ func attempt(ctx context.Context, request engine.Request, a *approach) result {
 // argue makes passes until one justifies its own assumptions, or has a gap. cover is nil unless the run has counters. Once
 // ctx has ended its result means nothing.
 func argue(ctx context.Context, request *engine.Request, a *approach, run *record.Run, cover *tickets.Cover, horizon int32) *gap {
-	layout, assumed := newLayout(run), newAssumptions(a)
+	layout, assumed, reviews := newLayout(run), newAssumptions(a), reviewsOf(run.Events.Last())
 	mostPasses := 8 + min(200, 1<<20/int(run.Events.Last()+1))
-	for passes := 1; ; passes++ {
+	for passes, restarts := 1, 0; ; {
 		p := newPass(run, layout, assumed, horizon)
 		p.cover, p.seats = cover, map[int32]seat{}
-		p.sketching, p.parallel = passes == 1, request.Workers > 1 && len(run.Threads) >= manyThreads
-		request.Gauge.Begin(fmt.Sprint("pass ", passes), int64(run.Events.Last()))
-		p.walk(ctx, request.Gauge)
-		request.Count("prove.passes", 1)
-		request.Count("prove.sketching", p.leftOut)
-		request.Count("prove.horizon", p.space.Forgotten)
-		if p.gap != nil || ctx.Err() != nil {
-			return p.withSuspects(p.gap)
+		p.sketching, p.parallel = passes == 1 && len(assumed.leads) == 0, request.Workers > 1 && len(run.Threads) >= manyThreads
+		if passes == 1 {
+			p.reviews = reviews
 		}
-		switch {
-		case p.justify() && p.leftOut == 0:
-			return p.withSuspects(cmp.Or(unfinished(run), p.checkResidency()))
-		case passes == mostPasses:
-			at := run.StateAt(1)
-			if len(p.watches) > 0 {
-				at = run.StateAt(p.watches[len(p.watches)-1].until)
+		request.Gauge.Begin(fmt.Sprint("pass ", passes), int64(run.Events.Last()))
+		if !p.walk(ctx, request.Gauge) {
+			request.Count("prove.leads", 1)
+			if restarts++; restarts > mostRestarts {
+				assumed, reviews = newAssumptions(a), nil
 			}
-			return &gap{at: at, reason: "it does not settle which writes the waits may see"}
+			continue
+		}
+		found, settled := p.conclude(ctx, request, passes == mostPasses)
+		switch {
+		case !settled:
+			passes++
+		case found == nil || len(assumed.leads) == 0 || ctx.Err() != nil:
+			return found
+		default: // the gap may be due to a candidate that only a lead brought in
+			assumed, reviews, passes = newAssumptions(a), nil, 1
 		}
 	}
+}
+
+// conclude returns the gap of a pass that has been made, if it has one, and says whether that settles the argument.
+func (p *pass) conclude(ctx context.Context, request *engine.Request, last bool) (found *gap, settled bool) {
+	request.Count("prove.passes", 1)
+	request.Count("prove.sketching", p.leftOut)
+	request.Count("prove.horizon", p.space.Forgotten)
+	switch {
+	case p.gap != nil || ctx.Err() != nil:
+		return p.withSuspects(p.gap), true
+	case p.justify() && p.leftOut == 0:
+		return p.withSuspects(cmp.Or(unfinished(p.run), p.checkResidency())), true
+	case !last:
+		return nil, false
+	}
+	at := p.run.StateAt(1)
+	if len(p.watches) > 0 {
+		at = p.run.StateAt(p.watches[len(p.watches)-1].until)
+	}
+	return &gap{at: at, reason: "it does not settle which writes the waits may see"}, true
 }
 
 func unfinished(run *record.Run) *gap {

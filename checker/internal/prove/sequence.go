@@ -41,9 +41,9 @@ func countBefore(c *record.Chain, time record.Time) int32 {
 	return int32(sort.Search(len(c.Writes), func(i int) bool { return c.Writes[i].Time >= time }))
 }
 
-// past returns how many writes of each chain are past.
+// past returns how many writes of each chain are past, in scratch memory.
 func (p *pass) past(g *record.Group) []int32 {
-	counts := make([]int32, len(g.Chains))
+	counts := p.scratch.counts.make(len(g.Chains))
 	for i, c := range g.Chains {
 		counts[i] = p.passed[c.ID]
 	}

@@ -28,6 +28,12 @@ func (d *Decoder) Reset(encoded string) {
 // More reports whether anything is left to read.
 func (d *Decoder) More() bool { return d.at < len(d.bytes) }
 
+// Position returns how many bytes have been read.
+func (d *Decoder) Position() int { return d.at }
+
+// Seek goes to a position.
+func (d *Decoder) Seek(position int) { d.at = position }
+
 // Byte reads a byte.
 func (d *Decoder) Byte() byte {
 	d.at++
@@ -91,6 +97,36 @@ func (d *Decoder) tagged(tag byte) Value {
 		return Value{n: int64(tag - firstSmall)}
 	}
 }
+
+// Skip passes over a value, and returns its encoding.
+func (d *Decoder) Skip() string {
+	start := d.at
+	if tag := d.Byte(); tag < firstSmall {
+		d.skipAfter(tag)
+	}
+	return d.bytes[start:d.at]
+}
+
+func (d *Decoder) skipAfter(tag byte) {
+	switch tag {
+	case tagShort:
+		d.at += 2
+	case tagInt, tagShared:
+		d.Uint()
+	case tagNumbered, tagAgain:
+		_, _ = d.Uint(), d.Uint()
+	case tagSealed:
+		_, _, _ = d.Byte(), d.Uint(), d.Uint()
+	case tagInline:
+		_, _, _, _, _ = d.Byte(), d.Byte(), d.Uint(), d.Uint(), d.Text()
+		for range d.Uint() {
+			d.Skip()
+		}
+	}
+}
+
+// IsImmutable reports whether what Skip returned is a number or a value of the Table, and so means the same in any encoding.
+func IsImmutable(encoded string) bool { return encoded[0] >= firstSmall || encoded[0] <= tagNumbered }
 
 func (d *Decoder) blank() (o *object) {
 	if last := len(d.spare) - 1; last >= 0 {

@@ -6,17 +6,21 @@ import (
 )
 
 // analyse finds the live registers. Globals are frozen by now, so a branch that a param turns off keeps nothing alive.
-func (r *routine) analyse() { r.live = code.Liveness(r.Function, r.decideBranches()) }
+func (r *routine) analyse() {
+	branches, _ := r.foldConstants()
+	r.live = code.Liveness(r.Function, branches)
+}
 
-// decideBranches follows the values that come from globals and literals alone, between one jump target and the next.
-func (r *routine) decideBranches() []code.Branch {
+// foldConstants follows the values that come from globals and literals alone, between one jump target and the next. It returns
+// what that settles of each instruction's jump, and of what it calls.
+func (r *routine) foldConstants() (branches []code.Branch, callees []value.Value) {
 	targets := make([]bool, len(r.Code))
 	for _, in := range r.Code {
 		if in.Jumps() {
 			targets[in.C] = true
 		}
 	}
-	branches := make([]code.Branch, len(r.Code))
+	branches, callees = make([]code.Branch, len(r.Code)), make([]value.Value, len(r.Code))
 	f := folder{routine: r, Meter: value.Meter{Wary: true}, known: map[code.Operand]value.Value{}}
 	for pc, in := range r.Code {
 		if targets[pc] {
@@ -30,6 +34,9 @@ func (r *routine) decideBranches() []code.Branch {
 				branches[pc] = code.Never
 			}
 		}
+		if in.Op == code.Call && r.Calls[in.C].Method == "" {
+			callees[pc], _ = f.get(r.Calls[in.C].Callee)
+		}
 		result, ok := f.fold(in)
 		for _, written := range r.Writes(in) {
 			delete(f.known, written)
@@ -38,7 +45,7 @@ func (r *routine) decideBranches() []code.Branch {
 			f.known[in.A] = result
 		}
 	}
-	return branches
+	return branches, callees
 }
 
 type folder struct {

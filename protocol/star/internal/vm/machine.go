@@ -59,6 +59,9 @@ type routine struct {
 
 	analysed sync.Once
 	live     []code.Live
+	// Only a proof asks for idle.
+	idleFound sync.Once
+	idle      []code.Mask
 }
 
 // The prelude has the parts of built-ins that call back into the spec, and so may have to pause.

@@ -15,6 +15,8 @@ type native struct {
 	builtin.Signature
 	pure func(*builtin.Call) value.Value
 	run  func(*interpreter) value.Value
+	// stops is true of an operation that no poll can contain.
+	stops bool
 }
 
 // family is a kind of constant. A constant's number is its family, then a byte with its value in package protocol.

@@ -68,6 +68,7 @@ func defineOperations() {
 			t.paused = true
 			return value.Missing
 		})
+		natives[len(natives)-1].stops = isStop(row)
 	}
 }
 
