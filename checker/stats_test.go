@@ -14,7 +14,7 @@ func TestEachHeuristicFiresAndIsCounted(t *testing.T) {
 		file, name, params string
 	}{
 		"prove.sketching": {checker.Prove, "specs/collectives/nccl_ll_ring.star", "shipped", ""},
-		"prove.leads":     {checker.Prove, "cmd/bench/specs/ring.star", "credits", "n=64 iters=256"},
+		"prove.guessing":  {checker.Prove, "cmd/bench/specs/ring.star", "credits", "n=64 iters=256"},
 		"prove.horizon":   {checker.Prove, "cmd/bench/specs/ring.star", "credits", "n=64 iters=64"},
 		"search.odds":     {checker.Search, "cmd/bench/specs/proxy.star", "annotated_three_ranks", "rounds=2"},
 		"search.widening": {checker.Search, "cmd/bench/specs/proxy.star", "annotated_three_ranks", "rounds=2"},

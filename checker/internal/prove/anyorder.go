@@ -38,7 +38,7 @@ func interfere(a, b *machine.Op) bool {
 
 // defers puts off the event in hand if it can join the thread's poll, and reports whether it has.
 func (p *pass) defers(t *threadClaims, e *record.Event) bool {
-	if len(p.assumed.anyOrder) == 0 || p.run.Program.Protocol.Bundled || e.Family != ops.Access || e.Visits || len(t.locals) == 0 || len(t.deferred) == mostDeferred {
+	if len(p.assumed.anyOrder) == 0 || p.run.Program.Protocol.Bundled || e.Family != ops.Access || e.Visits() || len(t.locals) == 0 || len(t.deferred) == mostDeferred {
 		return false
 	}
 	d := deferred{time: p.now, op: p.here().Op(), result: p.run.ResultOf(e)}
@@ -46,8 +46,8 @@ func (p *pass) defers(t *threadClaims, e *record.Event) bool {
 		slices.ContainsFunc(t.deferred, func(other deferred) bool { return interfere(&d.op, &other.op) }) {
 		return false
 	}
-	for all := &p.run.Conflicts; p.checked < all.Last() && all.At(p.checked+1).Later == p.now; p.checked++ {
-		d.needs = append(d.needs, prerequisite{Conflict: *all.At(p.checked + 1)})
+	for all := &p.run.Conflicts; all.IsAt(p.checked+1, p.now); p.checked++ {
+		d.needs = append(d.needs, prerequisite{Conflict: all.At(p.checked + 1)})
 	}
 	t.deferred = append(t.deferred, d)
 	return true

@@ -18,6 +18,8 @@ type assumptions struct {
 	leads leads
 	// overtaken holds the adds that later ones of their add group may overtake.
 	overtaken map[*record.Write]bool
+	// jumbled holds the add groups of which any add may be overtaken. Like leads, it is a guess from the start of the run.
+	jumbled map[*record.AddGroup]bool
 	// unsubsumed holds the pairs of sets of which the later may carry less.
 	unsubsumed map[[2]*record.Write]bool
 	// loose holds the mbarriers whose arrivals may come a phase early.
@@ -34,9 +36,13 @@ type assumptions struct {
 func newAssumptions(a *approach) *assumptions {
 	return &assumptions{
 		approach: a,
-		early:    map[watchKey][]int32{}, leads: leads{}, overtaken: map[*record.Write]bool{}, unsubsumed: map[[2]*record.Write]bool{},
+		early:    map[watchKey][]int32{}, leads: leads{}, jumbled: map[*record.AddGroup]bool{}, overtaken: map[*record.Write]bool{}, unsubsumed: map[[2]*record.Write]bool{},
 		loose: map[*record.Mbarrier]bool{}, spends: map[machine.Thread]bool{}, rejected: map[record.Time]int64{},
 	}
+}
+
+func (a *assumptions) mayBeOvertaken(add *record.Write) bool {
+	return a.jumbled[add.AddGroup] || a.overtaken[add]
 }
 
 // watch is a thread's reading of a group of writes before one of its events.
@@ -84,7 +90,7 @@ func (p *pass) assumePrefix(group *record.AddGroup, mass int64, needed bool) *re
 		return nil
 	}
 	last := group.Adds[at]
-	if last.Total != mass || last.Time >= p.now || p.assumed.overtaken[last] {
+	if last.Total != mass || last.Time >= p.now || p.assumed.mayBeOvertaken(last) {
 		return nil
 	}
 	if p.prefixes = append(p.prefixes, prefixUse{last, watchKey{group.ID, p.now}, needed}); !needed {
@@ -125,9 +131,9 @@ func (p *pass) subsumes(c subsumption) bool {
 		}
 	}
 	for _, d := range less.deliveries {
-		by := observer{snapshot: snapshot{base: p.join(more.offered[protocol.Sys]...)}, home: p.made[c.later.ID].by.home}
+		by := observer{snapshot: snapshot{base: p.join(more.offered[protocol.Sys]...)}, home: p.author(c.later).Home}
 		if c.later.Transfer != nil {
-			by = p.made[c.later.ID].by
+			by = p.writerOf(c.later)
 		}
 		if x := c.earlier.Transfer; x != nil && !p.seesTransfer(by, p.laneOf(x.Channel), x, itself) || p.carriesFencedStores(d) {
 			return false
@@ -190,7 +196,7 @@ func (p *pass) justifyWatch(w watch) bool {
 
 // isAfter reports whether a past write is sure to be made after a watch is over.
 func (p *pass) isAfter(write *record.Write, w watch) bool {
-	return p.time(p.made[write.ID].by.snapshot, caused, w.slot) >= w.until
+	return p.time(p.made[write.ID].snapshot(), caused, w.slot) >= w.until
 }
 
 // firstAfter returns the index of such a write among some of a chain, or their number. Clocks forget, so it looks for the nearest.
@@ -203,7 +209,7 @@ func (p *pass) firstAfter(writes []*record.Write, w watch) int32 {
 }
 
 // isPrefix checks that each chain's first add after last comes after all the adds up to it. Those up to an earlier
-// prefix that holds need no checking.
+// prefix that holds need no checking. It looks only at past adds, which at the end of a pass are all.
 func (p *pass) isPrefix(last, earlier *record.Write) bool {
 	adds := last.AddGroup.Adds
 	count := func(w *record.Write) int {
@@ -215,10 +221,10 @@ func (p *pass) isPrefix(last, earlier *record.Write) bool {
 	}
 	for _, c := range last.AddGroup.Chains {
 		next := countBefore(c, last.Time+1)
-		if int(next) == len(c.Writes) {
+		if next >= p.passed[c.ID] {
 			continue
 		}
-		by := p.made[c.Writes[next].ID].by
+		by := p.writerOf(c.Writes[next])
 		for _, w := range slices.Backward(within) {
 			if !p.seesWrite(by, caused, w) {
 				return false

@@ -129,7 +129,7 @@ func (p *pass) assumeCountdown(group *record.AddGroup, sure, present []int32) (r
 			rise = last
 		}
 	}
-	if rise == nil || rise.Time >= p.now || lastFall < rise.Time || p.assumed.overtaken[rise] {
+	if rise == nil || rise.Time >= p.now || lastFall < rise.Time || p.assumed.mayBeOvertaken(rise) {
 		return nil
 	}
 	p.prefixes = append(p.prefixes, prefixUse{rise, watchKey{group.ID, p.now}, true})

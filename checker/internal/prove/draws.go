@@ -98,7 +98,7 @@ func isWhole(run *record.Run) bool {
 // drawsOf reports whether a run may have draws, and returns the cells of those that are no adds.
 func drawsOf(run *record.Run) (combined map[*machine.Cell]bool, draws bool) {
 	combined = map[*machine.Cell]bool{}
-	for _, w := range run.Writes {
+	for w := range run.Writes.All {
 		if w.Transfer != nil || !w.Chain.Updates || draws && w.Adds {
 			continue
 		}
@@ -160,7 +160,7 @@ func (p *pass) checkEpochs() {
 				return
 			}
 			for _, earlier := range epoch.Before.Adds {
-				if !p.seesWrite(p.made[later.ID].by, caused, earlier) {
+				if !p.seesWrite(p.writerOf(later), caused, earlier) {
 					p.fail(gap{at: p.run.StateAt(later.Time), reason: unorderedEpochs, late: []record.Time{earlier.Time}})
 				}
 			}

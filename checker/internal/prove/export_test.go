@@ -8,7 +8,7 @@ import (
 	"github.com/fencepost/fencepost/protocol"
 )
 
-// Half of the short runs get leads, so that every test of this package tries both ways.
+// Half of the short runs get guesses, so that every test of this package tries both ways.
 func init() {
 	usual := reviewsOf
 	reviewsOf = func(events record.Time) []record.Time {

@@ -12,7 +12,8 @@ import (
 // offers is what a thread's atomic write carries, for the readers within each scope (F4).
 type offers struct {
 	// released is the last release that serves the scope, and inherited what the write that it read carried.
-	released, inherited [scopes]snapshot
+	released  [scopes]snapshot
+	inherited [scopes]*view
 }
 
 // carry records what a thread's write carries, given the gain of the read that a read-modify-write made.
@@ -20,12 +21,15 @@ func (p *pass) carry(t *threadClaims, op *machine.Op, w *record.Write, inherited
 	if op.Plain || op.Silent() {
 		return
 	}
-	var o offers
-	defer func() { p.made[w.ID].offers = keep(&p.lastOffers, o) }()
+	var o cargo
+	if fences := p.made[w.ID].cargo; fences != nil {
+		o = *fences
+	}
+	defer p.stow(w, &o)
 	for scope := range scopes {
 		// A reader of a counter is credited with each add that it includes, so an add need inherit nothing.
 		if inherited != nil && !w.Adds && len(inherited.offered[scope]) > 0 {
-			o.inherited[scope] = snapshot{base: p.join(inherited.offered[scope]...)}
+			o.inherited[scope] = p.join(inherited.offered[scope]...)
 		}
 	}
 	if op.Via != ops.Direct {
@@ -130,23 +134,24 @@ func (p *pass) addFrom(l *gain, t *threadClaims, c *record.Chain, n int32, exact
 	}
 	w := c.Writes[n]
 	m := &p.made[w.ID]
-	cause, knowledge := m.by.only(onlyCauses), m.by.only(lessUnflushed)
+	by := m.snapshot()
+	cause, knowledge := by.only(onlyCauses), by.only(lessUnflushed)
 	if w.Transfer == nil && m.sure < w.Time {
 		cause.at, knowledge.portion = m.sure, lessCauses
 	}
 	l.causes = append(l.causes, cause)
 	if c.ByNIC() { // T8
-		d := delivery{issuer: m.by.snapshot, route: *m.route}
+		d := delivery{issuer: by, route: m.routeOf(w)}
 		if exact || landsInOrder(c, n) {
 			d.transfer = w.Transfer
 		}
 		if w.Completes {
 			d.extent = itself
 		}
-		l.offer(protocol.Sys, m.by.only(lessUnflushed))
+		l.offer(protocol.Sys, by.only(lessUnflushed))
 		l.deliveries = append(l.deliveries, d)
 	}
-	if m.offers == nil {
+	if m.cargo == nil || w.Transfer != nil {
 		return
 	}
 	passes := everything
@@ -157,12 +162,12 @@ func (p *pass) addFrom(l *gain, t *threadClaims, c *record.Chain, n int32, exact
 		if !record.InDomain(t.Thread, p.author(w), scope) {
 			break
 		}
-		l.offer(scope, m.offers.released[scope].only(passes))
+		l.offer(scope, m.cargo.released[scope].only(passes))
 		if p.memory == protocol.Practical && c.Via == ops.Direct && !c.Releases && scope >= c.Scope { // F10
 			l.offer(scope, knowledge)
 		}
 		if exact {
-			l.offer(scope, m.offers.inherited[scope].only(passes))
+			l.offer(scope, snapshot{base: m.cargo.inherited[scope], portion: passes})
 		}
 	}
 }

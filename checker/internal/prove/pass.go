@@ -98,7 +98,7 @@ type pass struct {
 	sketching bool
 	// leftOut counts the states that a sketch has not followed.
 	leftOut int
-	// reviews lists the events before which it reviews its leads, and reviewed counts the watches that need no second look.
+	// reviews lists the events before which it reviews its assumptions, and reviewed counts the watches that need no second look.
 	reviews  []record.Time
 	reviewed int
 
@@ -109,8 +109,7 @@ type pass struct {
 
 	made         []made // by write
 	behind       []int32
-	lastOffers   *offers
-	lastRoute    *route
+	lastCargo    *cargo
 	passed       []int32   // by chain: how many of its writes are past
 	replaced     [][]int32 // by cell: for each chain, how many of its writes are sure to be behind a past one
 	floors       floorTable
@@ -130,8 +129,8 @@ type pass struct {
 	cover *tickets.Cover
 	seats map[int32]seat
 
-	graph graph
-	wide  wide
+	graph   graph
+	wide    wide
 	scratch scratch
 	// route is that of the transfer in hand.
 	route route
@@ -149,8 +148,8 @@ func newPass(run *record.Run, layout *layout, assumed *assumptions, horizon int3
 	p := &pass{
 		views: views{layout: layout, space: clock.NewSpace(len(layout.pes))},
 		run:   run, assumed: assumed, memory: world.Memory, horizon: horizon,
-		threads: make([]threadClaims, len(run.Threads)), witnesses: newWitnesses(run.Events.Last()),
-		made: make([]made, len(run.Writes)), passed: make([]int32, run.Chains), replaced: make([][]int32, len(run.Cells)),
+		threads: make([]threadClaims, len(run.Threads)), witnesses: newWitnesses(run),
+		made: make([]made, run.Writes.Len()), passed: make([]int32, run.Chains), replaced: make([][]int32, len(run.Cells)),
 		floors:   floorTable{ofCells: make([][2]lineFloor, len(run.Cells))},
 		arrivals: map[*record.Barrier][]snapshot{}, launched: map[*record.Kernel]snapshot{}, ranks: make([]rankHistory, world.PEs),
 	}
@@ -169,14 +168,14 @@ func newPass(run *record.Run, layout *layout, assumed *assumptions, horizon int3
 	return p
 }
 
-// walk makes the pass. It returns early if there is a gap, or once ctx has ended. It returns false if it has lengthened
-// the leads, and so has to start again.
+// walk makes the pass. It returns early if there is a gap, or once ctx has ended. It returns false if it has made new
+// guesses, and so has to start again.
 func (p *pass) walk(ctx context.Context, gauge *engine.Gauge) bool {
 	for p.now = 1; p.now <= p.run.Events.Last() && p.gap == nil; p.now++ {
 		if ctx.Err() != nil {
 			return true
 		}
-		if slices.Contains(p.reviews, p.now) && p.lengthenLeads() {
+		if slices.Contains(p.reviews, p.now) && p.review() {
 			return false
 		}
 		if p.now%1024 == 0 {
@@ -261,14 +260,14 @@ func (p *pass) transferStep(issuer *threadClaims, e *record.Event, x *record.Tra
 		p.flushers[x] = issuer.observer()
 	}
 	if e.Kind == record.FlagLanding {
-		p.write(issuer, o, p.run.Writes[e.Ref])
+		p.write(issuer, o, p.run.Writes.At(e.Ref))
 	}
 	p.checkConflicts(issuer, o)
 }
 
 func (p *pass) checkConflicts(t *threadClaims, o observer) {
-	for all := &p.run.Conflicts; p.checked < all.Last() && all.At(p.checked+1).Later == p.now; p.checked++ {
-		if c := *all.At(p.checked + 1); p.gap == nil && !(p.seesAccess(o, c) && p.seesAcrossLanes(t, c)) {
+	for all := &p.run.Conflicts; all.IsAt(p.checked+1, p.now); p.checked++ {
+		if c := all.At(p.checked + 1); p.gap == nil && !(p.seesAccess(o, c) && p.seesAcrossLanes(t, c)) {
 			p.unordered(p.here(), c.Earlier, unorderedAccesses)
 		} else if p.gap == nil && c.Proxy && !p.seesFenced(t, c) {
 			p.unordered(p.here(), c.Earlier, "a proxy fence is not sure to stand between two accesses to a buffer")
@@ -284,7 +283,7 @@ func (p *pass) operation(t *threadClaims, e *record.Event) {
 		return
 	}
 	var op machine.Op
-	if len(t.locals) > 0 || e.Family != ops.Exit && e.Family != ops.Meeting && e.Family != ops.Async && (e.Family != ops.Access || e.Via != ops.Direct) { // those need only the record
+	if len(t.locals) > 0 || e.Family != ops.Exit && e.Family != ops.Meeting && e.Family != ops.Async && (e.Family != ops.Access || e.Via() != ops.Direct) { // those need only the record
 		op = p.run.OpAt(p.now)
 	}
 	// A multimem call's writes to flags come in any order, so none may claim more than the start of the call does (N1).
@@ -306,10 +305,10 @@ func (p *pass) operation(t *threadClaims, e *record.Event) {
 	if p.isVaried() && p.cover.Forks[p.now] != nil {
 		p.noteFork(t, p.cover.Forks[p.now])
 	}
-	if len(t.exposed) > 0 && (e.Family != ops.Access || e.Via != ops.Direct) {
+	if len(t.exposed) > 0 && (e.Family != ops.Access || e.Via() != ops.Direct) {
 		t.settleExposures(&op)
 	}
-	if e.Visits {
+	if e.Visits() {
 		p.checkStarted(t, e)
 	}
 	if t.device != nil && op.Act != ops.Arrives {
@@ -318,7 +317,7 @@ func (p *pass) operation(t *threadClaims, e *record.Event) {
 	switch {
 	case !p.apply(t, e, &op, inherited):
 		p.fail(gap{at: p.here(), reason: record.StrangeOperation})
-	case e.Reading == record.InvariantRead: // X5
+	case e.IsInvariantRead(): // X5
 		p.checkConflicts(t, p.originOf(t))
 	default:
 		p.checkConflicts(t, t.observer())
@@ -337,7 +336,7 @@ func (p *pass) apply(t *threadClaims, e *record.Event, op *machine.Op, inherited
 		if op.Unflushed && len(p.run.Kernels) > 0 && p.run.Program.Crosses(op, t.Name.PE) {
 			p.fail(gap{at: p.here(), reason: "a kernel may need a flush to see what this read brings"})
 		}
-		if e.Via == ops.Blocking {
+		if e.Via() == ops.Blocking {
 			p.learnPredecessors(t, t.snapshot, p.routeOf(t, op))
 			if op.PE == t.Name.PE {
 				p.flushLandings(t, t.observer())
@@ -345,7 +344,7 @@ func (p *pass) apply(t *threadClaims, e *record.Event, op *machine.Op, inherited
 		}
 		return true
 	case ops.Word:
-		w := p.run.Writes[e.Ref]
+		w := p.run.Writes.At(e.Ref)
 		p.write(t, t.observer(), w)
 		p.carry(t, op, w, inherited)
 		p.made[w.ID].sure = min(p.sureUpTo(t), t.at)
@@ -369,7 +368,7 @@ func (p *pass) apply(t *threadClaims, e *record.Event, op *machine.Op, inherited
 		return true
 	case ops.Copying:
 		if op.Bar != nil {
-			p.checkInit(t, e, p.run.Transfers[e.Ref].Copy.Bar)
+			p.checkInit(t, e, p.run.Transfers.At(e.Ref).Copy.Bar)
 		}
 		return true
 	case ops.ProxyFence:

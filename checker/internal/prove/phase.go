@@ -112,7 +112,7 @@ func (p *pass) useMbarrier(t *threadClaims, e *record.Event, op *machine.Op) {
 		return
 	}
 	if op.Act == ops.Watches {
-		p.watchPhase(t, op, m, e.Result == 1)
+		p.watchPhase(t, op, m, p.run.NumberOf(e) == 1)
 		return
 	}
 	if op.Act == ops.Expects {

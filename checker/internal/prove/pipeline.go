@@ -60,7 +60,7 @@ func (p *pass) copyStep(issuer *threadClaims, e *record.Event, c *record.Copy) {
 		p.fail(gap{at: p.here(), reason: "the copy fails in the one run"})
 		return
 	case e.Kind == record.FlagLanding:
-		p.write(issuer, issuer.observer(), p.run.Writes[e.Ref])
+		p.write(issuer, issuer.observer(), p.run.Writes.At(e.Ref))
 	}
 	if p.checkConflicts(issuer, issuer.observer()); e.Kind == record.Landing && c.Bar != nil {
 		p.pay(issuer, c)
@@ -258,7 +258,7 @@ func (p *pass) outlasts(block observer, visit record.Time) bool {
 	case x != nil:
 		return p.seesCopy(block, caused, x.Copy, p.extentOf(visit))
 	case e.Family == ops.Access:
-		return p.seesAccess(block, record.Conflict{Earlier: visit}) && p.seesAccess(block, record.Conflict{Earlier: visit, Stored: e.Stores})
+		return p.seesAccess(block, record.Conflict{Earlier: visit}) && p.seesAccess(block, record.Conflict{Earlier: visit, Stored: e.Stores()})
 	}
 	return p.follows(block.snapshot, visit) || e.Family == ops.Mbarrier && p.seesAllArrivals(block, p.run.Mbarriers[e.Ref])
 }

@@ -234,7 +234,7 @@ func (p *pass) next(v *vertex, value int64) machine.Thread {
 	if load == 0 || v.state != p.run.StateAt(load) {
 		return v.state.Next(protocol.Result{Value: value})
 	}
-	if value == p.run.Events.At(load).Result {
+	if value == p.run.NumberOf(p.run.Events.At(load)) {
 		return p.here()
 	}
 	if rejected, tried := p.assumed.rejected[load]; tried && rejected == value {
@@ -336,7 +336,7 @@ func (p *pass) leaveGraph(t *threadClaims, e *record.Event, op *machine.Op) (inh
 
 // update takes the exits through a read-modify-write. Unless it is an add, it must always leave the same value.
 func (p *pass) update(t *threadClaims, e *record.Event, op *machine.Op, shelved bool) *gain {
-	w := p.run.Writes[e.Ref]
+	w := p.run.Writes.At(e.Ref)
 	read := reading{cell: w.Cell, manner: mannerOf(op)}
 	for _, v := range p.graph.exits {
 		from, repeats := v.local, false

@@ -88,13 +88,13 @@ func argue(ctx context.Context, request *engine.Request, a *approach, run *recor
 	for passes, restarts := 1, 0; ; {
 		p := newPass(run, layout, assumed, horizon)
 		p.cover, p.seats = cover, map[int32]seat{}
-		p.sketching, p.parallel = passes == 1 && len(assumed.leads) == 0, request.Workers > 1 && len(run.Threads) >= manyThreads
+		p.sketching, p.parallel = passes == 1 && !assumed.hasGuesses(), request.Workers > 1 && len(run.Threads) >= manyThreads
 		if passes == 1 {
 			p.reviews = reviews
 		}
 		request.Gauge.Begin(fmt.Sprint("pass ", passes), int64(run.Events.Last()))
 		if !p.walk(ctx, request.Gauge) {
-			request.Count("prove.leads", 1)
+			request.Count("prove.guessing", 1)
 			if restarts++; restarts > mostRestarts {
 				assumed, reviews = newAssumptions(a), nil
 			}
@@ -104,9 +104,9 @@ func argue(ctx context.Context, request *engine.Request, a *approach, run *recor
 		switch {
 		case !settled:
 			passes++
-		case found == nil || len(assumed.leads) == 0 || ctx.Err() != nil:
+		case found == nil || !assumed.hasGuesses() || ctx.Err() != nil:
 			return found
-		default: // the gap may be due to a candidate that only a lead brought in
+		default: // the gap may be due to a guess that assumes too little
 			assumed, reviews, passes = newAssumptions(a), nil, 1
 		}
 	}
@@ -152,7 +152,7 @@ func horizonOf(run *record.Run) int32 {
 		c := run.Conflicts.At(i + 1)
 		longest = max(longest, c.Later-c.Earlier)
 	}
-	for _, w := range run.Writes {
+	for w := range run.Writes.All {
 		if w.Index > 0 {
 			longest = max(longest, w.Time-w.Chain.Writes[w.Index-1].Time)
 		}

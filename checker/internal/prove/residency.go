@@ -102,7 +102,7 @@ func (n *needs) step(time record.Time, e *record.Event) {
 	}
 	switch {
 	case e.Kind == record.FlagLanding || e.Kind == record.Operation && e.Family == ops.Word:
-		cell := n.run.Writes[e.Ref].Cell
+		cell := n.run.Writes.At(e.Ref).Cell
 		n.byCell[cell] = n.byCell[cell].and(*own)
 	case e.Kind == record.Operation && e.Family == ops.Task:
 		n.task(time, e, own)

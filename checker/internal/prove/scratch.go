@@ -3,11 +3,12 @@ package prove
 // scratch is memory for what a pass works out at one event, and has no use for at the next.
 type scratch struct {
 	counts   arena[int32]
+	routes   arena[route]
 	carriers []successor
 }
 
 func (s *scratch) reset() {
-	s.counts.used = 0
+	s.counts.used, s.routes.used = 0, 0
 }
 
 type arena[T any] struct {

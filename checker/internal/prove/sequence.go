@@ -11,29 +11,57 @@ import (
 	"github.com/fencepost/fencepost/protocol"
 )
 
-// made is what the pass has worked out about a past write.
+// made is what the pass has worked out about a past write. A run has millions, so it is kept small.
 type made struct {
-	by observer
-	// offers is nil unless it is a thread's atomic write. Writes share it, and their routes, where they can.
-	offers *offers
-	route  *route
+	// These are its writer's snapshot.
+	base     *view
+	slot, at int32
+	// cargo is nil if it has none. Writes share it where they can.
+	cargo *cargo
 	// sure is set for a thread's own write: its events up to then have happened by the time that it is made (F12).
 	sure record.Time
 	// behind is where a set's counts start in pass.behind.
 	behind int32
 }
 
+// cargo is what a write has besides its writer's snapshot: the offers of a thread's atomic write, and the fences of its route.
+type cargo struct {
+	offers
+	sendFence, contextFence *snapshot
+}
+
+func (m *made) snapshot() snapshot { return snapshot{base: m.base, slot: m.slot, at: m.at} }
+
+func (m *made) routeOf(w *record.Write) route {
+	r := route{to: w.Cell.Copy.PE, qp: w.Chain.QP, context: w.Chain.Context}
+	if m.cargo != nil {
+		r.sendFence, r.contextFence = m.cargo.sendFence, m.cargo.contextFence
+	}
+	return r
+}
+
+// writerOf returns the agent that made a past write, as it was then.
+func (p *pass) writerOf(w *record.Write) observer {
+	m := &p.made[w.ID]
+	o := observer{snapshot: m.snapshot(), home: p.author(w).Home}
+	if w.Transfer != nil && w.Transfer.Copy == nil {
+		o.behind = &p.scratch.routes.make(1)[0]
+		*o.behind = m.routeOf(w)
+	}
+	return o
+}
+
+// stow gives a write its cargo, which is that of the last write if it can be.
+func (p *pass) stow(w *record.Write, c *cargo) {
+	if p.lastCargo == nil || *p.lastCargo != *c {
+		p.lastCargo = new(*c)
+	}
+	p.made[w.ID].cargo = p.lastCargo
+}
+
 // behindOf counts, for each chain that sets the cell, the writes that are sure to be before a past set in its sequence.
 func (p *pass) behindOf(w *record.Write) []int32 {
 	return p.behind[p.made[w.ID].behind:][:len(w.Cell.Group.Chains)]
-}
-
-// keep returns a pointer to a value, which is that of the last call if it can be.
-func keep[T comparable](last **T, value T) *T {
-	if *last == nil || **last != value {
-		*last = new(value)
-	}
-	return *last
 }
 
 // countBefore returns how many of a chain's writes the run made before a time.
@@ -160,9 +188,9 @@ func (p *pass) write(t *threadClaims, o observer, w *record.Write) {
 		p.passed[w.Chain.ID]++
 		p.blamePool(c)
 	}()
-	p.made[w.ID].by, p.made[w.ID].route = o, keep(&p.lastRoute, t.routeTo(c.Copy.PE, w.Chain.QP, w.Chain.Context))
-	if o.behind != nil {
-		p.made[w.ID].by.behind = p.lastRoute
+	p.made[w.ID] = made{base: o.base, slot: o.slot, at: o.at}
+	if r := t.routeTo(c.Copy.PE, w.Chain.QP, w.Chain.Context); r.sendFence != nil || r.contextFence != nil {
+		p.stow(w, &cargo{sendFence: r.sendFence, contextFence: r.contextFence})
 	}
 	p.checkAccess(t, o, c, access{writer: w.Chain.Writer}, p.past)
 	if w.Adds {

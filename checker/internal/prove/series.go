@@ -29,11 +29,11 @@ func appendLiveSets(values []series, c *record.Cell, gone floorBound, counts []i
 		values = append(values, series{sets: c.Sets[:1]})
 	}
 	for i, chain := range c.Group.Chains {
-		from := gone.counts[i]
-		for drop, _ := slices.BinarySearch(chain.Drops, from+1); from < counts[i]; drop++ {
+		from, drops := gone.counts[i], chain.Drops()
+		for drop, _ := slices.BinarySearch(drops, from+1); from < counts[i]; drop++ {
 			to := counts[i]
-			if drop < len(chain.Drops) {
-				to = min(to, chain.Drops[drop])
+			if drop < len(drops) {
+				to = min(to, drops[drop])
 			}
 			values, from = append(values, series{sets: chain.Writes[from:to]}), to
 		}

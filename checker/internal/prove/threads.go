@@ -37,14 +37,14 @@ func (p *pass) follows(s snapshot, earlier record.Time) bool {
 // arrive checks that the thread cannot take part in the barrier's passage before (K3, K5).
 func (p *pass) arrive(t *threadClaims, e *record.Event) {
 	b := p.run.Barriers[e.Ref]
-	if b.Previous != nil && b.Previous != t.passed && e.Among != ops.Warpgroup { // the run has seen to that
+	if b.Previous != nil && b.Previous != t.passed && e.Among() != ops.Warpgroup { // the run has seen to that
 		for _, arrival := range b.Previous.Arrivals {
 			if p.gap == nil && !p.follows(t.snapshot, arrival) {
 				p.unordered(p.here(), arrival, "which threads meet at this barrier depends on the schedule")
 			}
 		}
 	}
-	if e.Among == ops.Team {
+	if e.Among() == ops.Team {
 		t.base = p.flush(t.snapshot)
 	}
 	p.arrivals[b] = append(p.arrivals[b], t.snapshot)

@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/fencepost/fencepost/checker/internal/prove/clock"
@@ -215,12 +216,7 @@ func (v *views) folded(of *view) *view {
 
 // merged sorts points in place, and keeps the latest time of each slot in each lane.
 func merged(points []point) []point {
-	slices.SortFunc(points, func(a, b point) int {
-		if a.slot != b.slot {
-			return int(a.slot - b.slot)
-		}
-		return int(b.at - a.at)
-	})
+	sortPoints(points)
 	kept := points[:0]
 	var last point // with all the lanes that its slot has had
 	for _, p := range points {
@@ -238,6 +234,24 @@ func merged(points []point) []point {
 		last.at, last.lanes = p.at, last.lanes|p.lanes
 	}
 	return kept
+}
+
+// order ascends by slot, and then descends by time.
+func (p point) order() int64 { return int64(p.slot)<<32 - int64(p.at) }
+
+// sortPoints inserts them one by one unless they are many, since most lists are a few short ones that are in order.
+func sortPoints(points []point) {
+	if len(points) > 4*mostPoints {
+		slices.SortFunc(points, func(a, b point) int { return cmp.Compare(a.order(), b.order()) })
+		return
+	}
+	for i := 1; i < len(points); i++ {
+		p, at := points[i], i
+		for ; at > 0 && points[at-1].order() > p.order(); at-- {
+			points[at] = points[at-1]
+		}
+		points[at] = p
+	}
 }
 
 // mark returns the snapshot's base, with one lane brought up to another for a range of threads that includes its own.

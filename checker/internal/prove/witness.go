@@ -50,8 +50,10 @@ type witnesses struct {
 	local  map[witnessKey]int32
 }
 
-func newWitnesses(events record.Time) witnesses {
-	return witnesses{shared: make([]int32, events+1), counts: make([]uint8, events+1), local: map[witnessKey]int32{}}
+// newWitnesses has room for one of each transfer, which most come to have.
+func newWitnesses(run *record.Run) witnesses {
+	events := run.Events.Last()
+	return witnesses{all: make([]witness, 0, run.Transfers.Len()), shared: make([]int32, events+1), counts: make([]uint8, events+1), local: map[witnessKey]int32{}}
 }
 
 // testify makes the thread's current event a witness of a fact.
@@ -207,9 +209,9 @@ func (p *pass) seesAccess(o observer, c record.Conflict) bool {
 	earlier := p.run.Events.At(c.Earlier)
 	thread := earlier.Thread
 	switch {
-	case earlier.Reading == record.InvariantRead:
+	case earlier.IsInvariantRead():
 		return p.seesEnd(o, known, p.run.Threads[thread].Kernel)
-	case earlier.Reading == record.WarpgroupRead && earlier.Ref != 0 && p.seesWarpgroup(o, p.run.Barriers[earlier.Ref-1]):
+	case earlier.IsWarpgroupRead() && earlier.Ref != 0 && p.seesWarpgroup(o, p.run.Barriers[earlier.Ref-1]):
 		return true
 	case !c.Stored:
 		return p.time(o.snapshot, known, p.slots[thread]) >= c.Earlier
@@ -258,7 +260,7 @@ func (p *pass) learnPredecessors(t *threadClaims, issuer snapshot, by route) {
 	if !issuer.base.uses(marked) && !by.qp.Set && by.contextFence == nil {
 		return
 	}
-	for _, c := range p.run.Toward[p.pes[issuer.slot]][by.to] {
+	for _, c := range p.run.Toward(p.pes[issuer.slot], by.to) {
 		p.sweepChannel(t, c, p.orderedUpTo(c, issuer, by))
 	}
 }
@@ -267,7 +269,7 @@ func (p *pass) learnPredecessors(t *threadClaims, issuer snapshot, by route) {
 func (p *pass) quiet(t *threadClaims, op *machine.Op) {
 	channels := p.run.Channels[t.Name.PE]
 	if op.PE >= 0 {
-		channels = p.run.Toward[t.Name.PE][op.PE]
+		channels = p.run.Toward(t.Name.PE, op.PE)
 	}
 	for _, c := range channels {
 		if c.Context == p.run.ContextOf(op) && (op.QP.Set && op.QP == c.QP || !op.QP.Set && p.run.Threads[c.Thread].Name.Device == t.Name.Device) {

@@ -1,10 +1,7 @@
 // Package clock has vector clocks that share their unchanged parts, so that thousands of threads can each keep some.
 package clock
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 const (
 	leafBits  = 4
@@ -13,13 +10,22 @@ const (
 	innerSize = 1 << innerBits
 )
 
-// Clock is an immutable map from slots to times. A nil Clock is all zeros.
+// Clock is an immutable map from slots to times. A nil Clock is all zeros. It is a tree, whose lowest nodes are twigs.
 type Clock struct {
-	times    *[leafSize]int32
+	twig     *twig
 	children *[innerSize]*Clock
 	// newest is no earlier than any of its times.
 	newest int32
 }
+
+// twig has the latest time of each leaf beside it, so that a join need not visit the old ones.
+type twig struct {
+	leaves [innerSize]*leaf
+	newest [innerSize]int32
+}
+
+// leaf is one cache line, with nothing for the collector to scan.
+type leaf [leafSize]int32
 
 // Point is the time of one slot.
 type Point struct{ Slot, Time int32 }
@@ -33,54 +39,87 @@ type Space struct {
 
 	height int
 	inputs []*Clock // a stack, with a frame for each level of a join
+	// These have what joins have last made at each place. The lanes of a view often come to the same, and then share it.
+	lastLeaves [places]*leaf
+	lastNodes  [places]*Clock
 }
+
+const places = 64
 
 // NewSpace returns a space for slots from 0 to slots-1.
 func NewSpace(slots int) *Space {
-	s := &Space{}
+	s := &Space{height: 1}
 	for int(width(s.height)) < slots {
 		s.height++
 	}
 	return s
 }
 
-// width is the number of slots under a node.
+// width is the number of slots under a node. A leaf has height 0.
 func width(height int) int32 { return leafSize << (innerBits * height) }
 
 // Time returns a slot's time.
 func (s *Space) Time(c *Clock, slot int32) int32 {
-	for height := s.height; height > 0 && c != nil; height-- {
+	for height := s.height; height > 1 && c != nil; height-- {
 		c = c.children[slot>>(leafBits+innerBits*(height-1))&(innerSize-1)]
 	}
 	if c == nil {
 		return 0
 	}
-	return c.times[slot&(leafSize-1)]
+	if l := c.twig.leaves[slot>>leafBits&(innerSize-1)]; l != nil {
+		return l[slot&(leafSize-1)]
+	}
+	return 0
 }
 
-// leaf returns a clock with these times, which is one of like if possible.
-func leaf(times *[leafSize]int32, like ...*Clock) *Clock {
+// set gives the twig a leaf with these times, which is one of like if possible.
+func (t *twig) set(i int, times *leaf, like ...*leaf) {
+	if t.leaves[i], t.newest[i] = nil, slices.Max(times[:]); t.newest[i] > 0 {
+		t.leaves[i] = times.among(like)
+	}
+}
+
+// among returns the one of some leaves that has the same times, or else a copy.
+func (l *leaf) among(like []*leaf) *leaf {
+	for _, other := range like {
+		if other != nil && *other == *l {
+			return other
+		}
+	}
+	return new(*l)
+}
+
+// times returns those of a leaf.
+func (t *twig) times(i int) (times leaf) {
+	if t.leaves[i] != nil {
+		times = *t.leaves[i]
+	}
+	return times
+}
+
+// clock returns one with the twig's leaves, which is one of like if possible.
+func (t *twig) clock(like ...*Clock) *Clock {
 	for _, c := range like {
-		if c != nil && *c.times == *times {
+		if c != nil && c.twig != nil && c.twig.leaves == t.leaves {
 			return c
 		}
 	}
-	newest := slices.Max(times[:])
+	newest := slices.Max(t.newest[:])
 	if newest == 0 {
 		return nil
 	}
 	made := &struct {
 		Clock
-		times [leafSize]int32
-	}{Clock{newest: newest}, *times}
-	made.Clock.times = &made.times
+		twig twig
+	}{Clock{newest: newest}, *t}
+	made.Clock.twig = &made.twig
 	return &made.Clock
 }
 
 // inner returns a clock with these children, which is one of like if possible.
 func inner(children *[innerSize]*Clock, newest int32, like ...*Clock) *Clock {
 	for _, c := range like {
-		if c != nil && *c.children == *children {
+		if c != nil && c.children != nil && *c.children == *children {
 			return c
 		}
 	}
@@ -95,102 +134,6 @@ func inner(children *[innerSize]*Clock, newest int32, like ...*Clock) *Clock {
 	return &made.Clock
 }
 
-// Join returns the latest time of each slot among the clocks and the points, whose slots must ascend.
-func (s *Space) Join(clocks []*Clock, points []Point) *Clock {
-	s.inputs = s.inputs[:0]
-	for _, c := range clocks {
-		s.push(0, c)
-	}
-	return s.join(s.height, 0, 0, points)
-}
-
-// recentInputs is how far back a join looks for a repeated input, and how many inputs it tries as its result.
-const recentInputs = 3
-
-func (s *Space) push(frame int, c *Clock) {
-	if c == nil {
-		return
-	}
-	for i := len(s.inputs) - 1; i >= max(frame, len(s.inputs)-recentInputs); i-- {
-		if s.inputs[i] == c {
-			return
-		}
-	}
-	s.inputs = append(s.inputs, c)
-}
-
-// join combines the inputs from frame on, for the slots under one node.
-func (s *Space) join(height int, first int32, frame int, points []Point) *Clock {
-	in, oldest := s.inputs[frame:], s.Oldest
-	if len(points) == int(width(height)) { // then the points alone may outdo a clock, as they do in an all-to-all
-		oldest = max(oldest, 1+slices.MinFunc(points, func(a, b Point) int { return cmp.Compare(a.Time, b.Time) }).Time)
-	}
-	var kept int
-	var newest int32
-	for _, c := range in {
-		if c.newest >= oldest {
-			in[kept], kept, newest = c, kept+1, max(newest, c.newest)
-		} else if c.newest < s.Oldest {
-			s.Forgotten++
-		}
-	}
-	switch in = in[:kept]; {
-	case len(points) == 0 && kept == 0:
-		return nil
-	case len(points) == 0 && kept == 1:
-		return in[0]
-	case height == 0:
-		return joinLeaves(first, in, points)
-	}
-	for _, p := range points {
-		newest = max(newest, p.Time)
-	}
-	var children [innerSize]*Clock
-	top, step := len(s.inputs), width(height-1)
-	for i := range children {
-		within := 0
-		for within < len(points) && points[within].Slot < first+step {
-			within++
-		}
-		if shared, alike := sharedChild(in, i); alike && within == 0 {
-			children[i] = shared
-		} else {
-			for _, c := range in {
-				s.push(top, c.children[i])
-			}
-			children[i] = s.join(height-1, first, top, points[:within])
-		}
-		s.inputs, points, first = s.inputs[:top], points[within:], first+step
-	}
-	return inner(&children, newest, in[:min(kept, recentInputs)]...)
-}
-
-func sharedChild(clocks []*Clock, i int) (shared *Clock, alike bool) {
-	if len(clocks) == 0 {
-		return nil, true
-	}
-	shared = clocks[0].children[i]
-	for _, c := range clocks[1:] {
-		if c.children[i] != shared {
-			return nil, false
-		}
-	}
-	return shared, true
-}
-
-func joinLeaves(first int32, leaves []*Clock, points []Point) *Clock {
-	var times [leafSize]int32
-	for _, c := range leaves {
-		for i, time := range c.times {
-			times[i] = max(times[i], time)
-		}
-	}
-	for _, p := range points {
-		times[p.Slot-first] = max(times[p.Slot-first], p.Time)
-	}
-	return leaf(&times, leaves[:min(len(leaves), recentInputs)]...)
-}
-
 // Meet returns the earlier time of each slot.
 func Meet(a, b *Clock) *Clock {
 	switch {
@@ -198,18 +141,28 @@ func Meet(a, b *Clock) *Clock {
 		return nil
 	case a == b:
 		return a
-	case a.times != nil:
-		var times [leafSize]int32
-		for i := range times {
-			times[i] = min(a.times[i], b.times[i])
-		}
-		return leaf(&times, a, b)
+	case a.twig != nil:
+		return meetTwigs(a, b)
 	}
 	var children [innerSize]*Clock
 	for i := range children {
 		children[i] = Meet(a.children[i], b.children[i])
 	}
 	return inner(&children, min(a.newest, b.newest), a, b)
+}
+
+func meetTwigs(a, b *Clock) *Clock {
+	both := *a.twig
+	for i, theirs := range b.twig.leaves {
+		if ours := both.leaves[i]; ours != theirs {
+			times, others := both.times(i), b.twig.times(i)
+			for slot := range times {
+				times[slot] = min(times[slot], others[slot])
+			}
+			both.set(i, &times, ours, theirs)
+		}
+	}
+	return both.clock(a, b)
 }
 
 // Splice returns the times of inside for the slots from first to end-1, and those of outside for the rest.
@@ -223,17 +176,8 @@ func splice(height int, outside, inside *Clock, first, end int32) *Clock {
 		return outside
 	case first <= 0 && end >= width(height):
 		return inside
-	case height == 0:
-		var times, others [leafSize]int32
-		if outside != nil {
-			times = *outside.times
-		}
-		if inside != nil {
-			others = *inside.times
-		}
-		first, end = max(first, 0), min(end, leafSize)
-		copy(times[first:end], others[first:end])
-		return leaf(&times, inside, outside)
+	case height == 1:
+		return spliceTwigs(outside, inside, max(first, 0), min(end, width(1)))
 	}
 	var children [innerSize]*Clock
 	for i := range children {
@@ -241,6 +185,23 @@ func splice(height int, outside, inside *Clock, first, end int32) *Clock {
 		children[i] = splice(height-1, outside.child(i), inside.child(i), first-skipped, end-skipped)
 	}
 	return inner(&children, max(inside.bound(), outside.bound()), inside, outside)
+}
+
+func spliceTwigs(outside, inside *Clock, first, end int32) *Clock {
+	var made, from twig
+	if outside != nil {
+		made = *outside.twig
+	}
+	if inside != nil {
+		from = *inside.twig
+	}
+	for i := int(first / leafSize); i*leafSize < int(end); i++ {
+		times, others := made.times(i), from.times(i)
+		low, high := max(int(first)-i*leafSize, 0), min(int(end)-i*leafSize, leafSize)
+		copy(times[low:high], others[low:high])
+		made.set(i, &times, from.leaves[i], made.leaves[i])
+	}
+	return made.clock(inside, outside)
 }
 
 func (c *Clock) child(i int) *Clock {

@@ -21,6 +21,8 @@ type history struct {
 	generic bool
 	// fed is true if a read for a warpgroup need not know that (X13).
 	fed bool
+	// landed is true if a transfer made the write, which spares a look at an event that has left the caches.
+	landed bool
 }
 
 // listing is the values that one write gave to the cells from start on.
@@ -59,32 +61,37 @@ func (r *recorder) countAccess(cells int64) {
 // inOneThread reports whether two events are operations of the same thread, which so knows the first at the second.
 func (r *recorder) inOneThread(first, second Time) bool {
 	a, b := r.Events.At(first), r.Events.At(second)
-	return a.Kind == Operation && b.Kind == Operation && a.Thread == b.Thread && a.Reading != InvariantRead && b.Reading != InvariantRead
+	return a.Kind == Operation && b.Kind == Operation && a.Thread == b.Thread && !a.IsInvariantRead() && !b.IsInvariantRead()
 }
 
 // conflict notes that the last event must know of an earlier access, unless that goes without saying.
 func (r *recorder) conflict(pair Conflict) {
-	earlier, now := pair.Earlier, r.Events.Last()
-	if earlier == 0 || earlier == now {
+	if pair.Earlier == 0 {
 		return
 	}
-	pair.Later = now
-	if n := r.Conflicts.Last(); n > 0 && *r.Conflicts.At(n) == pair {
-		return
-	}
-	a, b := r.Events.At(earlier), r.Events.At(now)
+	now := r.Events.Last()
+	a, b := r.Events.At(pair.Earlier), r.Events.At(now)
 	ownSource := a.Kind == SourceRead && b.Kind == Landing && a.Ref == b.Ref
-	if (pair.Proxy || !r.inOneThread(earlier, now)) && !ownSource {
+	if (pair.Proxy || !r.inOneThread(pair.Earlier, now)) && !ownSource {
+		r.addConflict(pair)
+	}
+}
+
+func (r *recorder) addConflict(pair Conflict) {
+	pair.Later = r.Events.Last()
+	if n := r.Conflicts.Last(); pair.Earlier != pair.Later && (n == 0 || r.Conflicts.At(n) != pair) {
 		r.Conflicts.add(pair)
 	}
 }
 
 // followWrite notes the last event's conflict with a segment's write.
 func (r *recorder) followWrite(g *history, of *machine.Copy, asynchronous bool) {
-	if g.write != 0 {
-		r.conflict(Conflict{
-			Earlier: g.write, Sent: g.sent, Stored: r.Events.At(g.write).Stores, OrderOnly: of.Array.Silent, Proxy: asynchronous && g.generic, Copy: of.ID,
-		})
+	pair := Conflict{Earlier: g.write, Sent: g.sent, OrderOnly: of.Array.Silent, Proxy: asynchronous && g.generic, Copy: of.ID}
+	if g.landed {
+		r.addConflict(pair)
+	} else if g.write != 0 {
+		pair.Stored = r.Events.At(g.write).Stores()
+		r.conflict(pair)
 	}
 }
 
@@ -112,7 +119,7 @@ func (r *recorder) readPart(op *machine.Op, span machine.Span, sender *Transfer)
 			cause = g.write
 			r.because(cause)
 		}
-		if sender != nil && g.write != 0 && r.Events.At(g.write).Stores {
+		if sender != nil && g.write != 0 && r.Events.At(g.write).Stores() {
 			g.sent = r.Sendings.add(Sending{sender, g.sent})
 		}
 		r.noteRead(g, generic)
@@ -126,7 +133,7 @@ func (r *recorder) noteRead(g *history, generic bool) {
 	if g.reads != 0 {
 		before := r.reads.At(g.reads)
 		if (generic || !before.generic) && r.inOneThread(before.time, read.time) && !r.CrossesLanes(before.time, read.time) &&
-			(r.Events.At(read.time).Reading != WarpgroupRead || r.Events.At(before.time).Reading == WarpgroupRead) {
+			(!r.Events.At(read.time).IsWarpgroupRead() || r.Events.At(before.time).IsWarpgroupRead()) {
 			read.older = before.older
 		}
 	}
@@ -161,8 +168,9 @@ func (r *recorder) writeBuffer(op *machine.Op, data machine.Data) {
 			r.followAll(op, span)
 		}
 		r.countAccess(span.Len)
-		generic := r.Program.NeedsProxyFence(op, span, r.Events.At(r.Events.Last()).Stores)
-		r.overwrite(span, history{write: r.Events.Last(), generic: generic, fed: op.FeedsWarpgroup}, &values)
+		e := r.Events.At(r.Events.Last())
+		generic := r.Program.NeedsProxyFence(op, span, e.Stores())
+		r.overwrite(span, history{write: r.Events.Last(), generic: generic, fed: op.FeedsWarpgroup, landed: e.Kind == Landing}, &values)
 	}
 }
 
@@ -212,11 +220,13 @@ func (r *recorder) access(t *runner, op *machine.Op) protocol.Result {
 	}
 	r.notePattern(op)
 	event := r.Events.At(r.Events.Last())
-	event.Stores = op.Via == ops.Direct && op.Write.Len > 0 && !op.Silent() && !op.Write.Copy.Array.Silent
+	if op.Via == ops.Direct && op.Write.Len > 0 && !op.Silent() && !op.Write.Copy.Array.Silent {
+		event.traits |= stores
+	}
 	if op.Invariant {
-		event.Reading = InvariantRead
+		event.traits |= invariantRead
 	} else if op.ByWarpgroup {
-		event.Reading, t.operands = WarpgroupRead, append(t.operands, r.Events.Last())
+		event.traits, t.operands = event.traits|warpgroupRead, append(t.operands, r.Events.Last())
 	}
 	r.data = r.readBuffer(r.data[:0], op, nil)
 	if op.Write.Len == 0 {
@@ -225,7 +235,7 @@ func (r *recorder) access(t *runner, op *machine.Op) protocol.Result {
 	if op.Read.Len == 0 {
 		r.data = r.data.AppendLiteral(op)
 	}
-	if r.writeBuffer(op, r.data); event.Stores {
+	if r.writeBuffer(op, r.data); event.Stores() {
 		r.noteStore(op.Write.Copy.PE)
 	}
 	return protocol.Result{}

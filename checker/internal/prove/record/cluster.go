@@ -102,7 +102,7 @@ func (r *recorder) endWarpMeeting(of *runner, at machine.Venue) {
 		if op := &b.operands[i]; i == 0 || op.Result == ops.Number { // the others give all the same
 			r.lists = append(r.lists, op.WarpResult(byLane))
 		}
-		arrival.Result, arrival.form, t.last = int64(len(r.lists)-1), inLists, b.Passed
+		arrival.result, arrival.traits, t.last = int32(len(r.lists)-1), arrival.traits|inLists, b.Passed
 		r.resume(t, owesNext, r.ResultOf(arrival))
 	}
 	b.operands = nil

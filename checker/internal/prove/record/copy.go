@@ -63,9 +63,9 @@ func (r *recorder) issueCopy(t *runner, op *machine.Op) {
 	} else {
 		t.grouped, r.CopiesStore = append(t.grouped, c), true
 	}
-	x := r.slabs.transfers.new(Transfer{Copy: c, Issue: t.last, Ordinal: t.issues})
-	index := int32(len(r.Transfers))
-	r.Events.At(t.last).Ref, r.Transfers = index, append(r.Transfers, x)
+	x := r.Transfers.add(Transfer{Copy: c, Issue: t.last, Ordinal: t.issues})
+	index := r.Transfers.Len() - 1
+	r.Events.At(t.last).Ref = index
 	if t.issues++; r.held.step != nil && *r.held.step == (Landmark{t.Name, x.Ordinal, true}) {
 		r.held.flights = append(r.held.flights, flight{Transfer: x, index: index, issuer: t, op: new(*op)})
 		return
@@ -93,7 +93,7 @@ func (r *recorder) landCopy(x *Transfer, index int32, issuer *runner, op *machin
 	if len(op.Cells) > 0 {
 		for offset, amount := range r.data.Values() {
 			step(FlagLanding, machine.Span{})
-			w := r.slabs.writes.new(Write{Cell: r.CellOf(op.Cells[offset]), Transfer: x, Offset: int32(offset)})
+			w := r.Writes.add(Write{Cell: r.CellOf(op.Cells[offset]), Transfer: x, Offset: int32(offset)})
 			r.writeFlag(issuer, op, w, ops.Add, amount, op.Reduce(w.Cell.Cell, w.Cell.value, amount))
 		}
 		c.landed = last

@@ -77,14 +77,20 @@ type Chain struct {
 	Writer
 	// Index is its place in its group.
 	ID, Index int32
-	Writes    []*Write
-	// Drops lists the indices of the sets whose value is below that of the one before.
-	Drops []int32
+	// sibling numbers an older chain of the same line in the same group, from 1.
+	sibling int32
+	Writes  []*Write
+	drops   *[]int32
 	// Lightest is the least weight of an add, and Step the greatest common divisor of the weights.
 	Lightest, Step int64
+}
 
-	// sibling is an older chain of the same line in the same group.
-	sibling *Chain
+// Drops lists the indices of the sets whose value is below that of the one before.
+func (c *Chain) Drops() []int32 {
+	if c.drops == nil {
+		return nil
+	}
+	return *c.drops
 }
 
 // Write is a write to flags. The initial value is one with no Chain.
@@ -131,18 +137,17 @@ func (r *Run) CellOf(at *machine.Cell) *Cell {
 	if r.Cells[at.ID] == nil {
 		c := r.slabs.cells.new(Cell{Cell: at, Number: at.ID, value: at.Initial, Opaque: at.IsOpaque(at.Initial)})
 		c.Group.ID = -1 - at.ID // add groups count up
-		c.Sets = append(r.slabs.writeLists.room(firstRoom), r.slabs.writes.new(Write{Cell: c, Value: at.Initial}))
+		c.Sets = append(r.slabs.writeLists.room(firstRoom), r.slabs.initials.new(Write{Cell: c, Value: at.Initial}))
 		r.Cells[at.ID] = c
 	}
 	return r.Cells[at.ID]
 }
 
-// writeFlag adds a write to the record. The caller has just logged its event.
+// writeFlag fills in the last of the writes. The caller has just logged its event.
 func (r *recorder) writeFlag(t *runner, op *machine.Op, w *Write, modify ops.Modify, operand, value int64) {
 	c := w.Cell
-	w.ID, w.Time, w.Set = int32(len(r.Writes)), r.Events.Last(), int32(len(c.Sets)-1)
+	w.ID, w.Time, w.Set = r.Writes.Len()-1, r.Events.Last(), int32(len(c.Sets)-1)
 	r.Events.At(w.Time).Ref = w.ID
-	r.Writes = append(r.Writes, w)
 	r.countAccess(1)
 	writer := Writer{
 		Thread: t.founder, Via: op.Via, Scope: op.Scope, QP: op.QP,
@@ -170,7 +175,7 @@ func (r *recorder) writeFlag(t *runner, op *machine.Op, w *Write, modify ops.Mod
 	w.Chain = r.chainOf(t, group, writer, weight)
 	w.Index = int32(len(w.Chain.Writes))
 	if w.Index > 0 && !w.Adds && w.Value < w.Chain.Writes[w.Index-1].Value {
-		w.Chain.Drops = append(w.Chain.Drops, w.Index)
+		w.Chain.drops = new(append(w.Chain.Drops(), w.Index))
 	}
 	w.Mass = w.Chain.MassOf(w.Index) + weight
 	w.Chain.Writes = append(w.Chain.Writes, w)
@@ -230,21 +235,23 @@ func (r *recorder) groupAdd(t *runner, w *Write, weight int64, falls, ors, pools
 	return &group.Group
 }
 
-// scannedChains is how many of a group's first chains are left out of recorder.chains. Most groups have no more.
+// scannedChains is how many of a group's first chains are left out of line.chains. Most groups have no more.
 const scannedChains = 2
 
 func (r *recorder) chainOf(t *runner, group *Group, writer Writer, weight int64) *Chain {
-	key := lineKey{t.founder, group.ID}
-	var chain, newest *Chain
+	var chain *Chain
+	var newest int32
 	for _, first := range group.Chains[:min(len(group.Chains), scannedChains)] {
 		if first.Writer == writer {
 			chain = first
 		}
 	}
 	if chain == nil && len(group.Chains) > scannedChains {
-		newest = r.chains[key]
-		for chain = newest; chain != nil && chain.Writer != writer; {
-			chain = chain.sibling
+		newest = t.chains.get(group.ID)
+		for number := newest; number != 0 && chain == nil; number = group.Chains[number-1].sibling {
+			if group.Chains[number-1].Writer == writer {
+				chain = group.Chains[number-1]
+			}
 		}
 	}
 	if chain == nil {
@@ -254,7 +261,7 @@ func (r *recorder) chainOf(t *runner, group *Group, writer Writer, weight int64)
 			group.Chains = r.slabs.chainLists.room(scannedChains)
 		}
 		if group.Chains = append(group.Chains, chain); chain.Index >= scannedChains {
-			r.chains[key] = chain
+			t.chains.set(group.ID, chain.Index+1)
 		}
 	}
 	chain.Lightest, chain.Step = min(chain.Lightest, weight), GCD(chain.Step, weight)

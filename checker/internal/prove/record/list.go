@@ -46,18 +46,47 @@ func (s *slab[T]) room(length int) []T {
 
 func (s *slab[T]) new(value T) *T { return &append(s.room(1), value)[0] }
 
+const pageBits = 5
+
+// Table is a list whose items stay where they are, so that others can point to them. They are numbered from 0.
+type Table[T any] struct {
+	pages []*[1 << pageBits]T
+	slab  slab[T]
+	count int32
+}
+
+// Len returns the number of items.
+func (t *Table[T]) Len() int32 { return t.count }
+
+// At returns an item.
+func (t *Table[T]) At(number int32) *T { return &t.pages[number>>pageBits][number&(1<<pageBits-1)] }
+
+// All yields the items in order.
+func (t *Table[T]) All(yield func(*T) bool) {
+	for i := int32(0); i < t.count && yield(t.At(i)); i++ {
+	}
+}
+
+func (t *Table[T]) add(item T) *T {
+	if t.count&(1<<pageBits-1) == 0 {
+		t.pages = append(t.pages, (*[1 << pageBits]T)(t.slab.room(1 << pageBits)[:1<<pageBits]))
+	}
+	added := t.At(t.count)
+	*added = item
+	t.count++
+	return added
+}
+
 // firstRoom is what a list of writes or of transfers starts with.
 const firstRoom = 2
 
 // slabs has one for each thing that a run makes millions of.
 type slabs struct {
 	cells         slab[Cell]
-	writes        slab[Write]
+	initials      slab[Write]
 	chains        slab[Chain]
-	transfers     slab[Transfer]
 	channels      slab[Channel]
 	writeLists    slab[*Write]
 	chainLists    slab[*Chain]
 	transferLists slab[*Transfer]
-	channelLists  slab[*Channel]
 }

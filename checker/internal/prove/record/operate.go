@@ -39,7 +39,7 @@ func (r *recorder) operate(t *runner, op *machine.Op) (result protocol.Result, g
 			result.Value = c.value
 		}
 		value, _ := op.Apply(c.value)
-		r.writeFlag(t, op, r.slabs.writes.new(Write{Cell: c}), op.Modify, op.Value, value)
+		r.writeFlag(t, op, r.Writes.add(Write{Cell: c}), op.Modify, op.Value, value)
 	case ops.Async:
 		r.issue(t, op)
 	case ops.Ordering:

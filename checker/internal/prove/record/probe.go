@@ -41,7 +41,7 @@ func (r *recorder) probe(op *machine.Op) {
 
 // keepLatest adds an event to a list, or lets it stand for an earlier step of its thread at the end of the list.
 func (r *recorder) keepLatest(events []Time, event Time) []Time {
-	if last := len(events) - 1; last >= 0 && r.inOneThread(events[last], event) && r.Events.At(max(events[last], event)).Reading == OrdinaryRead {
+	if last := len(events) - 1; last >= 0 && r.inOneThread(events[last], event) && r.Events.At(max(events[last], event)).traits&(invariantRead|warpgroupRead) == 0 {
 		events[last] = max(events[last], event)
 		return events
 	}

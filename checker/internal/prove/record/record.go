@@ -84,9 +84,9 @@ type runner struct {
 type line struct {
 	founder, fences int32
 	sendFences      map[protocol.Optional]int32 // by queue pair
+	// These number its newest chain in each group, and its newest channel to each rank.
+	chains, channels index
 }
-
-type lineKey struct{ founder, number int32 }
 
 type sleeper struct {
 	thread *runner
@@ -124,9 +124,6 @@ type recorder struct {
 	listings  []listing
 	reads     List[bufferRead]
 	addGroups int32
-	// These have the newest chain of each line and group, and the newest channel of each line and destination.
-	chains   map[lineKey]*Chain
-	channels map[lineKey]*Channel
 
 	readProbes, writeProbes probeLists
 
@@ -140,11 +137,10 @@ func Record(ctx context.Context, program *machine.Program, plan Plan) *Run {
 	pes := program.World.PEs
 	r := &recorder{
 		Run: &Run{
-			Program: program, Exact: plan.Exact, Choices: plan.Choices, Channels: make([][]*Channel, pes), Toward: make([]map[int32][]*Channel, pes),
+			Program: program, Exact: plan.Exact, Choices: plan.Choices, Channels: make([][]*Channel, pes),
 			Counters: plan.Counters, replayed: map[int32]replayed{},
 		},
 		plan: plan, ranks: make([]rank, pes), hosts: map[model.Agent]*runner{}, barriers: map[machine.Venue]*Barrier{},
-		chains: map[lineKey]*Chain{}, channels: map[lineKey]*Channel{},
 		loaded: map[*machine.Function]bool{}, held: held{step: plan.Hold, until: slices.Clone(plan.Until)}, readProbes: probeLists{}, writeProbes: probeLists{},
 	}
 	if plan.MaxEvents <= 0 || plan.MaxEvents > mostEvents {
@@ -231,7 +227,7 @@ func (r *recorder) because(earlier ...Time) {
 }
 
 func (r *recorder) log(t *runner, kind Kind, op *machine.Op) *Event {
-	event := Event{Thread: t.index, previous: t.own, Kind: kind, Family: op.Family, Via: op.Via, Among: op.Among}
+	event := Event{Thread: t.index, previous: t.own, Kind: kind, Family: op.Family, traits: traitsOf(op.Via, op.Among)}
 	event.kept = r.keep(t, kind, op)
 	if r.Events.add(event); t.last != t.own {
 		r.because(t.last)
@@ -256,7 +252,7 @@ func (r *recorder) turn(t *runner, op *machine.Op) {
 		return
 	}
 	result, goesOn := r.operate(t, op)
-	if event := r.Events.At(t.own); event.form == oneNumber { // or else a meeting has given the result
+	if event := r.Events.At(t.own); event.traits&inLists == 0 { // or else a meeting has given the result
 		r.noteResult(event, result)
 	}
 	if goesOn && t.state.Whole(op) {
@@ -286,7 +282,8 @@ func (r *recorder) poll(t *runner, op *machine.Op) (passed bool) {
 		moved := next != t.state
 		if moved {
 			load := r.log(t, Load, op)
-			load.Ref, load.Result = c.Number, c.value
+			load.Ref = c.Number
+			r.noteNumber(load, c.value)
 			r.because(c.last)
 			if c != &noCell {
 				r.countAccess(1)

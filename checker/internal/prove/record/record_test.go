@@ -67,7 +67,7 @@ func TestAddsAreGroupedByTheSetBeforeThem(t *testing.T) {
         atomic_add(x, -3)
 `), record.Plan{})
 	var got []string
-	for _, set := range run.Writes[0].Cell.Sets {
+	for _, set := range run.Writes.At(0).Cell.Sets {
 		g := set.AddGroup
 		got = append(got, fmt.Sprintf("%d: %d adds in %d chains, mass %d, falls %t", set.Value, len(g.Adds), len(g.Chains), g.Adds[len(g.Adds)-1].Total, g.Falls))
 	}

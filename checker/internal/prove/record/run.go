@@ -7,69 +7,7 @@ import (
 
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/model"
-	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/protocol"
-)
-
-// Time numbers the events of a run from 1. Zero is before them all.
-type Time = int32
-
-// Kind tells events apart. The comment beside each says what Event.Ref is.
-type Kind uint8
-
-// The kinds of event.
-const (
-	// Operation is a thread's step that is no load, or its return. Ref is the index of its write, transfer, barrier,
-	// kernel, mbarrier or other thread, or for a stream_sync of its list in Run.Awaited. For a WarpgroupRead it is one
-	// more than the index of the barrier that passes it on, if any does.
-	Operation Kind = iota + 1
-	// Load is a read of flags that writes nothing and moves the thread on, or a free choice. Ref is the cell's index.
-	Load
-	SourceRead  // the transfer
-	Landing     // the transfer, which writes a buffer
-	FlagLanding // the write
-	BarrierPass // the barrier
-	KernelStart // the kernel
-	BlockStart  // the block's number
-	KernelEnd   // the kernel
-	TailStart   // the tail
-	// Idle is the poll that a daemon is left in. It comes after all the other kinds.
-	Idle
-)
-
-// Event is one thing that happened.
-type Event struct {
-	// Result is what an Operation or a Load returned, if that is one number. Run.ResultOf gives any result.
-	Result int64
-	// Thread made the step or issued the transfer. For a kernel's events it is the kernel's own.
-	Thread int32
-	Ref    int32
-	// previous is the step before it of the same thread or transfer. kept numbers its state in Run.states, if that is kept.
-	// Below 0 it numbers its operation in Run.samples.
-	previous Time
-	kept     int32
-	form     resultForm
-	Kind     Kind
-	// These are the traits of an Operation or a Load that most events are told apart by.
-	Family ops.Family
-	Via    ops.Via
-	Among  ops.Group
-	// Stores says that an Access wrote.
-	Stores bool
-	// Visits says that the operation names another block's shared memory.
-	Visits bool
-	// Reading tells the reads apart that have rules of their own.
-	Reading Reading
-}
-
-// Reading is a kind of read of a buffer.
-type Reading uint8
-
-// The kinds of read.
-const (
-	OrdinaryRead  Reading = iota
-	InvariantRead         // X5
-	WarpgroupRead         // X13
 )
 
 // Thread is a thread of the program, or stands for a kernel so that its end has a place in a clock.
@@ -163,26 +101,10 @@ type Channel struct {
 	Context           Context
 	Gets, Overtakable bool
 	// Crosses is true if its puts come from another node, as P2 means it.
-	Crosses   bool
+	Crosses bool
+	// sibling numbers an older channel of the same line to the same rank, among those of its own rank, from 1.
+	sibling   int32
 	Transfers []*Transfer
-
-	// sibling is an older channel of the same line to the same rank.
-	sibling *Channel
-}
-
-// Conflict is two accesses to a buffer of which the later must know the earlier (B1, B2).
-type Conflict struct {
-	Earlier, Later Time
-	// Copy is the ID of the buffer's machine.Copy, where Proxy is set.
-	Copy int32
-	// Stored says that the earlier one is a thread's store, and Sent numbers the last put that sent the cells in question (P1).
-	Sent   int32
-	Stored bool
-	// OrderOnly says that the two cannot race, so it is enough that the earlier one has happened: it is a probe, or the
-	// buffer is silent.
-	OrderOnly bool
-	// Proxy says that the later one must also know the earlier to be fenced (Y1).
-	Proxy bool
 }
 
 // Sending is an entry of a list of puts, newest first.
@@ -204,7 +126,7 @@ type Run struct {
 	Events  List[Event]
 	Threads []*Thread
 	// Conflicts are in the order of their later accesses.
-	Conflicts List[Conflict]
+	Conflicts Conflicts
 	Sendings  List[Sending]
 
 	// Accesses counts the reads and writes of a range or of a word, and CellsAccessed the cells that those cover.
@@ -213,16 +135,15 @@ type Run struct {
 	// Chains counts the chains of writes, whose IDs are dense.
 	Chains    int32
 	Cells     []*Cell
-	Writes    []*Write
-	Transfers []*Transfer
+	Writes    Table[Write]
+	Transfers Table[Transfer]
 	Barriers  []*Barrier
 	Mbarriers []*Mbarrier
 	Kernels   []*Kernel
 	Tails     []*Tail
 	Awaited   [][]*Kernel
-	// Channels lists each rank's channels, and Toward the same by their destination.
+	// Channels lists each rank's channels.
 	Channels [][]*Channel
-	Toward   []map[int32][]*Channel
 	// FinalReads lists the loads of flags that the protocol's Finish made.
 	FinalReads  []FinalRead
 	FinalWrites []FinalWrite
@@ -256,6 +177,8 @@ type Run struct {
 	slabs    slabs
 	samples  []machine.Op
 	lists    [][]int64
+	numbers  List[int64]
+	toward   []map[int32][]*Channel
 	replayed map[int32]replayed // by thread
 	stores   List[store]
 	storers  map[Route][]*Storer
@@ -288,9 +211,9 @@ type cause struct{ event, earlier Time }
 func (r *Run) TransferAt(time Time) *Transfer {
 	switch e := r.Events.At(time); e.Kind {
 	case SourceRead, Landing:
-		return r.Transfers[e.Ref]
+		return r.Transfers.At(e.Ref)
 	case FlagLanding:
-		return r.Writes[e.Ref].Transfer
+		return r.Writes.At(e.Ref).Transfer
 	default:
 		return nil
 	}

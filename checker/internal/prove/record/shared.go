@@ -11,7 +11,7 @@ func (r *recorder) visit(t *runner, op *machine.Op) bool {
 		if span.Copy == nil || span.In() == t.state.Place().Shared {
 			continue
 		}
-		r.Events.At(t.last).Visits = true
+		r.Events.At(t.last).traits |= visits
 		if first := t.block.cluster.first; first == nil || first.Passed == 0 || !op.IsCopy() && !r.visitBlock(t, span.In()) {
 			r.fail(t)
 			return false

@@ -11,15 +11,6 @@ import (
 // A run keeps the local state of only those events that a pass is likely to ask about. Any other state is had by running
 // the thread on from an earlier one, with the recorded results.
 
-// resultForm says how an Event holds its result.
-type resultForm uint8
-
-const (
-	oneNumber resultForm = iota // Result
-	inLists                     // Result is an index into Run.lists
-	repeated                    // Ref times Result
-)
-
 // A read of flags may leave a pass with several states, which it compares with the recorded ones until they are one again.
 // So keptAfterLoad more are kept, unless there are too many threads to keep more than one.
 const keptAfterLoad, manyThreads = 8, 1 << 12
@@ -55,12 +46,12 @@ func (r *recorder) keep(t *runner, kind Kind, op *machine.Op) int32 {
 
 // sampleOf numbers a fence, or a store to flags less its cell and value, from 1. It returns 0 for any other operation.
 func (r *recorder) sampleOf(op *machine.Op) int32 {
-	stores := op.Family == ops.Word && op.Modify == ops.Set && !op.Reads && !op.Multicast
-	if !stores && op.Family != ops.Ordering && op.Family != ops.ProxyFence {
+	isStore := op.Family == ops.Word && op.Modify == ops.Set && !op.Reads && !op.Multicast
+	if !isStore && op.Family != ops.Ordering && op.Family != ops.ProxyFence {
 		return 0
 	}
 	sample := *op
-	if stores {
+	if isStore {
 		sample.Cell, sample.Value = nil, 0
 	}
 	for i := range r.samples {
@@ -83,7 +74,7 @@ func (r *Run) OpAt(time Time) machine.Op {
 	}
 	op := r.samples[-e.kept-1]
 	if e.Family == ops.Word {
-		op.Cell, op.Value = r.Writes[e.Ref].Cell.Cell, r.Writes[e.Ref].Value
+		op.Cell, op.Value = r.Writes.At(e.Ref).Cell.Cell, r.Writes.At(e.Ref).Value
 	}
 	return op
 }
@@ -93,24 +84,42 @@ func (r *recorder) noteResult(e *Event, result protocol.Result) {
 	values := result.Values
 	switch {
 	case values == nil || r.plan.Rehearsal:
-		e.Result = result.Value
+		r.noteNumber(e, result.Value)
 	case len(values) > 0 && e.Family == ops.Access && len(r.data) == 1:
-		e.form, e.Result, e.Ref = repeated, values[0], int32(len(values))
+		e.traits, e.Ref = e.traits|repeated, int32(len(values))
+		r.noteNumber(e, values[0])
 	default:
-		e.form, e.Result, r.lists = inLists, int64(len(r.lists)), append(r.lists, values)
+		e.traits, e.result, r.lists = e.traits|inLists, int32(len(r.lists)), append(r.lists, values)
 	}
+}
+
+func (r *recorder) noteNumber(e *Event, number int64) {
+	if e.result = int32(number); int64(e.result) == number {
+		return
+	}
+	if last := r.numbers.Last(); last == 0 || *r.numbers.At(last) != number {
+		r.numbers.add(number)
+	}
+	e.traits, e.result = e.traits|inNumbers, r.numbers.Last()
+}
+
+// NumberOf returns what an Operation or a Load gave its thread, if that is one number.
+func (r *Run) NumberOf(e *Event) int64 {
+	if e.traits&inNumbers != 0 {
+		return *r.numbers.At(e.result)
+	}
+	return int64(e.result)
 }
 
 // ResultOf returns what an Operation or a Load gave its thread.
 func (r *Run) ResultOf(e *Event) protocol.Result {
-	switch e.form {
-	case inLists:
-		return protocol.Result{Values: r.lists[e.Result]}
-	case repeated:
-		return protocol.Result{Values: slices.Repeat([]int64{e.Result}, int(e.Ref))}
-	case oneNumber:
+	switch {
+	case e.traits&inLists != 0:
+		return protocol.Result{Values: r.lists[e.result]}
+	case e.traits&repeated != 0:
+		return protocol.Result{Values: slices.Repeat([]int64{r.NumberOf(e)}, int(e.Ref))}
 	}
-	return protocol.Result{Value: e.Result}
+	return protocol.Result{Value: r.NumberOf(e)}
 }
 
 // OnlyLoadBefore returns the Load before an event if its poll made just that one, and otherwise 0. The states of both are kept.

@@ -155,13 +155,13 @@ func (r *Run) step(time Time) (step model.Step, isStep bool) {
 	switch e.Kind {
 	case Operation, Load:
 		if e.Family == ops.Choice {
-			step.Choice = int32(e.Result)
+			step.Choice = int32(r.NumberOf(e))
 		}
 		return step, e.Family != ops.Exit
 	case BlockStart:
 		step.Agent.Block = e.Ref
 	case FlagLanding:
-		step.Choice = r.Writes[e.Ref].Offset
+		step.Choice = r.Writes.At(e.Ref).Offset
 		fallthrough
 	case SourceRead, Landing:
 		step.Agent.Kind, step.Agent.Transfer = model.TransferAgent, r.TransferAt(time).Ordinal

@@ -78,7 +78,7 @@ func (r *recorder) giveContributions(b *Barrier) {
 	list := make([]int64, 0, 2*len(b.contributions))
 	for _, c := range b.contributions {
 		arrival := r.Events.At(c.arrival)
-		list, arrival.Result, arrival.form = append(list, int64(c.thread), c.value), int64(len(r.lists)), inLists
+		list, arrival.result, arrival.traits = append(list, int64(c.thread), c.value), int32(len(r.lists)), arrival.traits|inLists
 	}
 	r.lists, b.contributions = append(r.lists, list), nil
 }
@@ -111,7 +111,7 @@ func (r *recorder) pass(b *Barrier, within *Block) {
 	if b.Previous != nil {
 		r.because(b.Previous.Passed)
 	}
-	if r.Events.At(b.Arrivals[0]).Among == ops.WholeBlock {
+	if r.Events.At(b.Arrivals[0]).Among() == ops.WholeBlock {
 		r.because(within.returns...)
 		within.returns = nil
 	}

@@ -141,9 +141,9 @@ func (r *Run) IsHandedOver(c Conflict, of *machine.Copy) bool {
 
 // AmendConflicts adds some, which are in order, to the run's, and drops those that are handed over.
 func (r *Run) AmendConflicts(more []Conflict) {
-	var all List[Conflict]
+	var all Conflicts
 	for i := range r.Conflicts.Last() {
-		c := *r.Conflicts.At(i + 1)
+		c := r.Conflicts.At(i + 1)
 		for ; len(more) > 0 && more[0].Later < c.Later; more = more[1:] {
 			all.add(more[0])
 		}

@@ -19,14 +19,14 @@ type flight struct {
 // issue starts a transfer, as the last event, and lands it unless the plan holds it back.
 func (r *recorder) issue(t *runner, op *machine.Op) {
 	channel := r.channelOf(t, op)
-	x := r.slabs.transfers.new(Transfer{Channel: channel, Issue: r.Events.Last(), Ordinal: t.issues, Fences: t.fences})
+	x := r.Transfers.add(Transfer{Channel: channel, Issue: r.Events.Last(), Ordinal: t.issues, Fences: t.fences})
 	if x.SendFences = t.sendFences[op.QP]; op.Context != "" {
 		x.Fences = 0
 	}
-	f := flight{Transfer: x, index: int32(len(r.Transfers)), issuer: t, op: op}
+	f := flight{Transfer: x, index: r.Transfers.Len() - 1, issuer: t, op: op}
 	r.Events.At(x.Issue).Ref = f.index
 	t.issues++
-	channel.Transfers, r.Transfers = append(channel.Transfers, x), append(r.Transfers, x)
+	channel.Transfers = append(channel.Transfers, x)
 	if !op.Late {
 		f.data = r.readBuffer(r.data[:0], op, x)
 	}
@@ -39,26 +39,36 @@ func (r *recorder) issue(t *runner, op *machine.Op) {
 }
 
 func (r *recorder) channelOf(t *runner, op *machine.Op) *Channel {
-	key, context, from := lineKey{t.founder, op.PE}, r.ContextOf(op), t.Name.PE
-	newest := r.channels[key]
-	for c := newest; c != nil; c = c.sibling {
+	context, from := r.ContextOf(op), t.Name.PE
+	newest := t.channels.get(op.PE)
+	for number := newest; number != 0; {
+		c := r.Channels[from][number-1]
 		if c.QP == op.QP && c.Context == context && c.Gets == op.IsPostedGet() && c.Overtakable == op.Overtakable {
 			return c
 		}
-	}
-	if r.Toward[from] == nil {
-		r.Toward[from] = map[int32][]*Channel{}
+		number = c.sibling
 	}
 	channel := r.slabs.channels.new(Channel{
 		Thread: t.founder, To: op.PE, QP: op.QP, Context: context, Gets: op.IsPostedGet(), Overtakable: op.Overtakable,
 		Crosses: r.Program.Crosses(op, from), Transfers: r.slabs.transferLists.room(firstRoom), sibling: newest,
 	})
-	toward := r.Toward[from][op.PE]
-	if toward == nil {
-		toward = r.slabs.channelLists.room(1)
-	}
-	r.channels[key], r.Channels[from], r.Toward[from][op.PE] = channel, append(r.Channels[from], channel), append(toward, channel)
+	r.Channels[from] = append(r.Channels[from], channel)
+	t.channels.set(op.PE, int32(len(r.Channels[from])))
 	return channel
+}
+
+// Toward lists the channels from one rank to another. Many programs never ask, so the first call for a rank sorts them.
+func (r *Run) Toward(from, to int32) []*Channel {
+	if r.toward == nil {
+		r.toward = make([]map[int32][]*Channel, len(r.Channels))
+	}
+	if r.toward[from] == nil {
+		r.toward[from] = map[int32][]*Channel{}
+		for _, c := range r.Channels[from] {
+			r.toward[from][c.To] = append(r.toward[from][c.To], c)
+		}
+	}
+	return r.toward[from][to]
 }
 
 // land takes all of a transfer's steps (T2).
@@ -84,7 +94,7 @@ func (r *recorder) land(f flight) {
 	if len(op.Cells) > 0 {
 		for i, value := range f.data.Values() {
 			step(FlagLanding)
-			w := r.slabs.writes.new(Write{Cell: r.CellOf(op.Cells[i]), Transfer: f.Transfer, Offset: int32(i)})
+			w := r.Writes.add(Write{Cell: r.CellOf(op.Cells[i]), Transfer: f.Transfer, Offset: int32(i)})
 			w.Completes = len(op.Cells) == 1 && op.Cell == nil
 			r.writeFlag(f.issuer, op, w, ops.Set, value, w.Cell.Wrap(value))
 		}
@@ -94,7 +104,7 @@ func (r *recorder) land(f flight) {
 	}
 	if op.Cell != nil {
 		step(FlagLanding)
-		w := r.slabs.writes.new(Write{Cell: r.CellOf(op.Cell), Transfer: f.Transfer, Completes: true})
+		w := r.Writes.add(Write{Cell: r.CellOf(op.Cell), Transfer: f.Transfer, Completes: true})
 		value, _ := op.Apply(w.Cell.value)
 		r.writeFlag(f.issuer, op, w, op.Modify, op.Value, value)
 	}

@@ -271,17 +271,17 @@ func (r *replay) checkMeeting(b *record.Barrier) {
 	}
 	first := r.run.Events.At(b.Arrivals[0])
 	by := r.run.Threads[first.Thread]
-	if s := r.threads[first.Thread].standIn; s != nil && first.Among == ops.WholeBlock && len(b.Arrivals) == len(s.candidates[0].crew) {
+	if s := r.threads[first.Thread].standIn; s != nil && first.Among() == ops.WholeBlock && len(b.Arrivals) == len(s.candidates[0].crew) {
 		for _, waiter := range b.Waiters {
 			r.threads[waiter].standIn.met = true
 		}
 	}
-	if first.Among != ops.WholeBlock && first.Among != ops.Warp {
+	if first.Among() != ops.WholeBlock && first.Among() != ops.Warp {
 		return
 	}
 	for _, c := range r.byHome[by.Home] {
 		for _, f := range c.crew {
-			if warp := int32(by.Kernel.Launch.Warp); first.Among == ops.WholeBlock || r.run.Threads[f.thread].Name.Thread/warp == by.Name.Thread/warp {
+			if warp := int32(by.Kernel.Launch.Warp); first.Among() == ops.WholeBlock || r.run.Threads[f.thread].Name.Thread/warp == by.Name.Thread/warp {
 				r.refuse(r.run.StateAt(b.Arrivals[0]), meetingAfterFork, &guard{{c.draw, 0, 0}})
 			}
 		}

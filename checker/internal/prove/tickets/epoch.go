@@ -46,7 +46,7 @@ const mostPositions = 1 << 18
 // findEpochs cuts up the add groups that have draws. An add of an epoch that it cannot follow is left with a reason.
 func (r *replay) findEpochs() {
 	var groups []*record.AddGroup
-	for _, w := range r.run.Writes {
+	for w := range r.run.Writes.All {
 		if w.Adds && w.Transfer == nil && !r.grouped[w.AddGroup] && (r.survey != nil || r.run.Counters[w.Cell.Cell]) {
 			if op := r.run.StateAt(w.Time).Op(); record.MayDraw(&op) {
 				r.grouped[w.AddGroup], groups = true, append(groups, w.AddGroup)

@@ -15,7 +15,7 @@ import (
 
 // word does a write to flags.
 func (r *replay) word(t *thread, uses []use) {
-	op, w := uses[0].op, r.run.Writes[r.event.Ref]
+	op, w := uses[0].op, r.run.Writes.At(r.event.Ref)
 	switch d := r.draws[w]; {
 	case r.survey != nil && d != nil && record.MayDraw(op), r.run.Draws(op):
 		r.draw(t, uses, w)

@@ -182,7 +182,7 @@ func (r *replay) noted(list *access, op *machine.Op, span machine.Span, writes b
 	if r.survey != nil || list != nil && list.time == r.now {
 		return list
 	}
-	stored := writes && r.event.Stores
+	stored := writes && r.event.Stores()
 	key := accessKey{list, span.Copy, r.now, stored, r.run.Program.NeedsProxyFence(op, span, stored)}
 	if r.lastNoted == nil || r.lastNoted.accessKey != key {
 		r.lastNoted = &access{accessKey: key}
@@ -281,7 +281,7 @@ func (r *replay) follow(list *access, op *machine.Op) {
 }
 
 func isOrdinary(e *record.Event) bool {
-	return e.Kind == record.Operation && e.Reading != record.InvariantRead
+	return e.Kind == record.Operation && !e.IsInvariantRead()
 }
 
 func newMemory(events record.Time) memory {

@@ -55,7 +55,7 @@ func (o *order) step(time record.Time, e *record.Event) {
 	case e.Kind == record.Load && e.Family == ops.Word && o.run.StateAt(time).Op().Modify != ops.Add: // an add of nothing waits for nothing
 		*own = o.join(*own, o.cells[e.Ref])
 	case e.Kind == record.FlagLanding || e.Kind == record.Operation && e.Family == ops.Word:
-		o.write(e, o.run.Writes[e.Ref])
+		o.write(e, o.run.Writes.At(e.Ref))
 	case e.Kind == record.Operation && e.Family == ops.Meeting:
 		o.arrivals[e.Ref] = append(o.arrivals[e.Ref], *own)
 	case e.Kind == record.Operation && e.Family == ops.Task:

@@ -8,8 +8,8 @@ import (
 )
 
 // A pipeline does the same thing again and again, so the start of its run shows how far each writer can get ahead of each poll.
-// A pass that takes those leads for the whole run is often the only one that is needed. They only add candidates, and the pass
-// justifies leaving out the rest as any other does.
+// It also shows which counters' adds can overtake each other. A pass that guesses the same of the whole run is often the only one that
+// is needed. Guesses only take assumptions away, and the pass justifies those that are left as any other does.
 
 // leadKey is the watches of one line on one group, before operations of one family.
 type leadKey struct {
@@ -35,19 +35,43 @@ func (p *pass) addLeads(counts []int32, w watch) []int32 {
 }
 
 const (
-	// leastToReview is the fewest events for which a pass stops to review its leads.
+	// leastToReview is the fewest events for which a pass stops to review its assumptions.
 	leastToReview = 1 << 15
-	// mostRestarts bounds the passes that are given up for longer leads.
+	// mostRestarts bounds the passes that are given up for new guesses.
 	mostRestarts = 4
 )
 
-// reviewsOf returns the events before which a pass reviews its leads. All are early, so that little is lost by starting again.
-// Tests replace it, so that short runs have leads too.
+// reviewsOf returns the events before which a pass reviews its assumptions. All are early, so that little is lost by starting again.
+// Tests replace it, so that short runs have guesses too.
 var reviewsOf = func(events record.Time) []record.Time {
 	if events < leastToReview {
 		return nil
 	}
 	return []record.Time{events / 32, events / 16, events / 8}
+}
+
+func (a *assumptions) hasGuesses() bool { return len(a.leads)+len(a.jumbled) > 0 }
+
+// review makes guesses from the assumptions that the pass can already see to fail, and reports whether there were any.
+func (p *pass) review() bool {
+	lengthened := p.lengthenLeads()
+	return p.findJumbled() || lengthened
+}
+
+// findJumbled looks for ordered prefixes that a past add has overtaken, and reports whether it found any.
+func (p *pass) findJumbled() (found bool) {
+	held := map[*record.AddGroup]*record.Write{}
+	for _, use := range p.prefixes {
+		group := use.last.AddGroup
+		if earlier := held[group]; !use.relied || p.assumed.jumbled[group] || earlier != nil && earlier.Time >= use.last.Time {
+			continue
+		}
+		if !p.isPrefix(use.last, held[group]) {
+			p.assumed.jumbled[group], found = true, true
+		}
+		held[group] = use.last
+	}
+	return found
 }
 
 // lengthenLeads looks among the watches so far for those that a past write has overtaken, and reports whether it found any. It
