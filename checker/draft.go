@@ -8,36 +8,42 @@ import (
 	"github.com/fencepost/fencepost/protocol"
 )
 
-// mostRevisions bounds how often a check starts again.
-const mostRevisions = 256
-
 // checkDrafts checks a protocol with compiled kernels. It starts again with a new draft whenever an execution departs
-// from the one at hand.
+// from the one at hand, and without bundles if those settle nothing.
 func (r *run) checkDrafts(ctx context.Context) (Result, error) {
 	given := r.protocol
-	var revisions []string
+	var revisions record.Revisions
+	if r.options.triesBundles() {
+		revisions.Add(protocol.WithBundles)
+	}
 	for {
-		draft, doubt, limit := r.draft(ctx, given, revisions)
+		draft, doubt, limit := r.draft(ctx, given, revisions.All)
 		if limit != nil {
 			return Result{Verdict: protocol.Unknown, Engine: r.options.Engine, Reason: limit.Error()}, nil
 		}
+		if !draft.Bundled {
+			revisions.All = slices.DeleteFunc(revisions.All, func(revision string) bool { return revision == protocol.WithBundles })
+		}
 		r.protocol, r.revision = draft, ""
 		result, err := r.check(ctx)
+		if result.Trace != nil {
+			result.Trace.Revisions = append(result.Trace.Revisions, revisions.All...)
+		}
 		found := result.Verdict.IsViolation() && (result.Passed || len(r.goal.Kinds) == 0)
-		if r.revision == "" && !found && result.Verdict != protocol.Unknown {
+		if r.revision == "" && result.Verdict != protocol.Unknown {
 			r.revision = doubt
 		}
-		if result.Trace != nil {
-			result.Trace.Revisions = append(result.Trace.Revisions, revisions...)
-		}
-		if err != nil || r.revision == "" {
+		switch {
+		case err != nil || found || r.revision == "" && (!draft.Bundled || result.Verdict == protocol.OK || ctx.Err() != nil):
 			return result, err
-		}
-		if slices.Contains(revisions, r.revision) || len(revisions) == mostRevisions {
+		case draft.Bundled:
+			if r.revision == doubt || len(revisions.All) > mostBundledRevisions || !revisions.Add(r.revision) {
+				revisions = record.Revisions{}
+			}
+		case !revisions.Add(r.revision):
 			reason := "the runs of the kernels differ in too many ways, such as in which words they use as flags (X2): declare those with flags=True"
 			return Result{Verdict: protocol.Unknown, Engine: result.Engine, Reason: reason}, nil
 		}
-		revisions = append(slices.Clip(revisions), r.revision)
 	}
 }
 

@@ -3,7 +3,6 @@ package checker
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
 	"github.com/fencepost/fencepost/checker/internal/trace/replay"
@@ -25,13 +24,11 @@ func Replay(ctx context.Context, saved *counterexamples.Trace, p *protocol.Proto
 	if p.Drafter == nil {
 		return replay.Run(ctx, saved, p)
 	}
-	for revisions := slices.Clip(saved.Revisions); ; {
-		draft, _ := record.Draft(ctx, p, revisions, record.Plan{})
+	for revisions := (record.Revisions{All: saved.Revisions}); ; {
+		draft, _ := record.Draft(ctx, p, revisions.All, record.Plan{})
 		trace, err := replay.Run(ctx, saved, draft)
-		stale, is := errors.AsType[*replay.StaleDraftError](err)
-		if !is || slices.Contains(revisions, stale.Revision) || len(revisions) >= len(saved.Revisions)+mostRevisions {
+		if stale, is := errors.AsType[*replay.StaleDraftError](err); !is || !revisions.Add(stale.Revision) {
 			return trace, err
 		}
-		revisions = append(revisions, stale.Revision)
 	}
 }

@@ -94,6 +94,9 @@ func (r *run) decide(ctx context.Context) (engine.Outcome, Engine, error) {
 	switch by := r.options.Engine; {
 	case by != Auto && engines[by] == nil:
 		return engine.Outcome{}, by, fmt.Errorf("%q is not an engine", by)
+	case r.protocol.Bundled:
+		outcome, by := r.decideBundled(ctx)
+		return outcome, by, nil
 	case r.options.Hunt > 0:
 		outcome, by := r.hunt(ctx)
 		return outcome, by, nil

@@ -27,20 +27,19 @@ const (
 // steered returns a check that makes one run, as the fuzzer's bytes direct. Its OK only means that the run was clean.
 func steered(schedule []byte) checkFunc {
 	return func(ctx context.Context, p *protocol.Protocol, options checker.Options) (checker.Result, error) {
-		var revisions []string
+		var revisions record.Revisions
 		for {
 			draft := p
 			if p.Drafter != nil {
-				draft, _ = record.Draft(ctx, p, revisions, record.Plan{})
+				draft, _ = record.Draft(ctx, p, revisions.All, record.Plan{})
 			}
 			result, revision, err := steer(ctx, draft, schedule, options)
 			if result.Trace != nil {
-				result.Trace.Revisions = append(result.Trace.Revisions, revisions...)
+				result.Trace.Revisions = append(result.Trace.Revisions, revisions.All...)
 			}
-			if revision == "" || slices.Contains(revisions, revision) {
+			if !revisions.Add(revision) {
 				return result, err
 			}
-			revisions = append(revisions, revision)
 		}
 	}
 }

@@ -92,6 +92,9 @@ const Phase = "sampling"
 // Extend makes the campaign take at least that many steps, within Request.MaxStates, even if it was over.
 func (c *Campaign) Extend(steps int64) { c.atLeast = max(c.atLeast, steps) }
 
+// Limit ends the campaign after that many steps at most.
+func (c *Campaign) Limit(steps int64) { c.budget = min(c.budget, steps) }
+
 // Settled reports whether the wanted violation, or a fault in the protocol's own code, has been found.
 func (c *Campaign) Settled() bool { return c.findings.Settled() }
 

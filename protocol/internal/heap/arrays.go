@@ -20,6 +20,9 @@ func (l *Layout) arrays() []*protocol.Array {
 			flags.Flags, flags.Bits, flags.Signed = true, int(8*min(width, 8)), r.Type.IsSigned() && width == r.Type.Size()
 			r.flags[markOf(width)], l.owners[flags] = flags, r
 			arrays = append(arrays, flags)
+			if bundled := l.bandArray(r, width); bundled != nil {
+				r.bundled[markOf(width)], l.owners[bundled], arrays = bundled, r, append(arrays, bundled)
+			}
 		}
 		if r.Shared {
 			r.mbarriers = &protocol.Array{Name: r.Name, Size: r.Bytes() / 8, Shared: true, Mbarriers: true, Element: l.element(r.Region, 8)}

@@ -47,7 +47,7 @@ func (l *Layout) IsWord(of *Region, start, size int64, kind ops.Kind) bool {
 	l.lock()
 	defer l.unlock()
 	r, w := l.regions[of.index], word{start, size, kind != ops.AtomicLoad && kind != ops.AtomicStore}
-	if kind != ops.AtomicLoad && l.needWord(r, w) != nil {
+	if len(r.bandsIn(start, start+size)) > 0 || kind != ops.AtomicLoad && l.needWord(r, w) != nil {
 		return false
 	} else if l.rehearsing && !r.hasFlags(start, start+size) {
 		l.rehearseWord(r, w)
@@ -60,7 +60,7 @@ func (l *Layout) IsPlainWord(of *Region, start, size int64) bool {
 	l.lock()
 	defer l.unlock()
 	r := l.regions[of.index]
-	return start%size == 0 && r.isWord(start, size) && len(r.mbarrierBytes.pages) == 0
+	return start%size == 0 && r.isWord(start, size) && len(r.mbarrierBytes.pages) == 0 && len(r.bandsIn(start, start+size)) == 0
 }
 
 func (r *laidOut) isWord(start, size int64) bool {

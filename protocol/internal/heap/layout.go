@@ -25,6 +25,9 @@ type Layout struct {
 	regions []*laidOut
 	// revised holds the words that revisions have named.
 	revised []revisedWord
+	// bundlingPEs counts the ranks if there may be bundles, and is otherwise 0.
+	bundlingPEs  int
+	revisedBands []revisedBand
 	// sink takes the data of transfers that are made only for their reads.
 	sink *protocol.Array
 	wide *Table
@@ -37,6 +40,8 @@ type Layout struct {
 	learning sync.Mutex
 
 	rehearsing, changed, hasInvariants bool
+	// parted says that bytes have been set apart, so that the bands are out of date.
+	parted bool
 }
 
 type revisedWord struct {
@@ -60,10 +65,14 @@ type laidOut struct {
 	// authors write its flags, and invariant says that some are read through the non-coherent cache.
 	authors   map[author]bool
 	invariant bool
+	// bands are in order, and none may be where bytes are apart. alike remembers what startsAlike has found.
+	bands []band
+	apart marks
+	alike [6]*bool
 
 	buffer, mbarriers *protocol.Array
-	// flags has an array for each width, by its mark.
-	flags [6]*protocol.Array
+	// These have an array for each width, by its mark.
+	flags, bundled [6]*protocol.Array
 }
 
 // NewLayout returns a layout in which every byte is a buffer's, unless it is declared otherwise.
@@ -89,6 +98,7 @@ func (l *Layout) Learn(revision string) {
 	var region int
 	var w word
 	var by author
+	var b Band
 	says := func(form string, into ...any) bool {
 		_, err := fmt.Sscanf(revision, form, append([]any{&region}, into...)...)
 		return err == nil && region >= 0 && region < len(l.regions) && w.offset >= 0 && w.offset < l.regions[region].Bytes()
@@ -108,13 +118,24 @@ func (l *Layout) Learn(revision string) {
 		l.regions[region].invariant, l.hasInvariants = true, true
 	case says(authorRevision, &by.stream, &by.function, &by.inOrder):
 		l.regions[region].authors[by] = true
+	case says(apartRevision, &w.offset, &b.End) && b.End <= l.regions[region].Bytes():
+		l.regions[region].apart.fill(w.offset, b.End, 1)
+	case l.bundlingPEs > 0 && says(bandRevision, &w.offset, &b.End, &b.Size, &w.width) && isWidth() && b.Size >= w.width && b.End > w.offset && b.End <= l.regions[region].Bytes():
+		b.Start, b.Width = w.offset, w.width
+		l.revisedBands, l.parted = append(l.revisedBands, revisedBand{region, b}), true
 	}
 }
 
 // Rehearse begins a rehearsal, and returns its arrays.
 func (l *Layout) Rehearse() []*protocol.Array {
-	l.rehearsing, l.changed = true, false
+	if l.parted {
+		l.ForgetBands()
+	}
+	l.rehearsing, l.changed, l.parted = true, false, false
 	for _, r := range l.regions {
+		for i := range r.bands {
+			r.bands[i].written = false
+		}
 		r.written, r.plain, r.initial = marks{}, marks{}, nil
 	}
 	for _, w := range l.revised {
@@ -166,7 +187,9 @@ func (l *Layout) needGrain(r *laidOut, bytes int64) *protocol.Failure {
 
 // needWord is called before a strong write or a wait (X2).
 func (l *Layout) needWord(r *laidOut, w word) *protocol.Failure {
-	switch {
+	switch failure := l.avoidBands(r, w.offset, w.offset+w.width); {
+	case failure != nil:
+		return failure
 	case l.rehearsing:
 		r.written.add(w)
 		l.rehearseWord(r, w)
@@ -209,8 +232,12 @@ func (l *Layout) needMbarrier(r *laidOut, offset int64, invalidates bool) *proto
 	return nil
 }
 
-// stretch returns the width of the word that a byte is in, or 0 for a buffer's, and where bytes of that kind end.
+// stretch returns the width of the word that a byte is in, or 0 for a buffer's, and where bytes of that kind end. The
+// byte must be in no band.
 func (r *laidOut) stretch(start, end int64) (width, stop int64) {
+	if bands := r.bandsIn(start, end); len(bands) > 0 {
+		end = bands[0].Start
+	}
 	if width = r.words.at(start).width(); width == 0 && r.Flags {
 		width = r.Type.Size()
 	}
@@ -218,7 +245,7 @@ func (r *laidOut) stretch(start, end int64) (width, stop int64) {
 }
 
 func (r *laidOut) hasFlags(start, end int64) bool {
-	return r.Flags && start < end || r.words.touches(start, end)
+	return r.Flags && start < end || r.words.touches(start, end) || len(r.bandsIn(start, end)) > 0
 }
 
 // CountsOnFlags reports whether any of the bytes of a reference to a view is in a word of flags. A rehearsal in which that

@@ -80,6 +80,15 @@ func reading(how protocol.Op, cells protocol.Ref) protocol.Op {
 // cell would have made the grain finer.
 func (t *translation) readBytes(how protocol.Op, from *span, start, end int64) (all content) {
 	for start < end {
+		if in := from.bandsIn(start, start+1); len(in) > 0 {
+			b, whole := in[0].Band, t.readBand(from, in[0].Band)
+			if t.Paused() {
+				return content{}
+			}
+			all.append(whole.slice(start-b.Start, min(end, b.End)-b.Start))
+			start = b.End
+			continue
+		}
 		width, stop := from.stretch(start, min(end, start+mostAtOnce))
 		step := reading(how, from.cells(width, start, stop))
 		invariant := width > 0 && step.Kind == ops.ReadOnly
@@ -150,6 +159,13 @@ func (t *translation) write(how protocol.Op, to span, fill int64, values []int64
 	}
 	size := to.as.Size()
 	for start := to.start; !t.Paused(); {
+		if in := to.bandsIn(start, min(start+1, to.end)); len(in) > 0 {
+			if t.writeBand(&to, in[0].Band, to.bytesOf(fill, values, start, in[0].End)); in[0].End == to.end {
+				return
+			}
+			start = in[0].End
+			continue
+		}
 		width, stop := to.stretch(start, to.end)
 		if width > 0 {
 			stop = min(stop, start-start%width+mostAtOnce)

@@ -90,7 +90,9 @@ func (t thread) Op() protocol.Op {
 		if run.translate(op); !run.Paused() { // only a rehearsal can leave it nothing to do
 			return protocol.Op{Kind: ops.Choose, Value: 1}
 		}
-		op = t.inOwnTerms(run.Pending(), op.Kind)
+		step := t.inOwnTerms(run.Pending(), op.Kind)
+		step.Pattern = op.Pattern
+		op = step
 	}
 	if failure := t.by.noteAuthor(&op); failure != nil {
 		return protocol.Op{Kind: ops.Fail, Failure: failure}
@@ -160,6 +162,9 @@ func (t *translation) translate(op protocol.Op) (result protocol.Result) {
 	}
 	if op.Values != nil && op.Kind.Row().Family != ops.Meeting && int64(len(op.Values)) != op.Target.Len {
 		t.Fail(protocol.Misuse, "%s: the sizes differ: the destination has %d elements and the source %d", op.Kind, op.Target.Len, len(op.Values))
+		return result
+	}
+	if t.checkBands(&op); t.Paused() {
 		return result
 	}
 	switch row := op.Kind.Row(); row.Family {

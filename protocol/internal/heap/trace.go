@@ -49,9 +49,13 @@ func (t thread) inOwnTerms(step protocol.Op, kind ops.Kind) protocol.Op {
 }
 
 // spell is the Spell of a protocol.Element.
-func (l *Layout) spell(r *Region, cells []int64, width int64) (elements []string) {
+func (l *Layout) spell(r *Region, cells []int64, width int64) []string {
 	var all content
 	all.add(cells, width, l.wide)
+	return l.spellBytes(r, all, width)
+}
+
+func (l *Layout) spellBytes(r *Region, all content, width int64) (elements []string) {
 	if r.Bytes() < width && r.Bytes() > 0 { // its one cell reaches past its end
 		all, width = all.slice(0, r.Bytes()), r.Bytes()&-r.Bytes()
 	}

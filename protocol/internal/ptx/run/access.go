@@ -94,14 +94,19 @@ func (m *machine) accessMemory(s *strand, in *lower.Instruction, spans []span, s
 	}
 	switch {
 	case in.Relays != nil && !m.device.literal && !m.mayPollForBlock(s, in.Relays):
+	case multicast && !m.staysCohort(s):
 	case in.Kind == lower.MultimemSum:
 		m.sum(s, in, spans, size)
 	case !m.isStrong(in, spans):
-		m.accessPlainly(s, in, spans, size)
+		if !m.bundled || !m.touchesWords(s, in, spans, size) {
+			m.accessPlainly(s, in, spans, size)
+		}
 	case in.Kind == lower.Load && in.Converges && in.Relays == nil && len(spans) == 1 && spans[0].end == spans[0].start+uint64(size):
 		if m.together(s) && m.logAccess(s, spans, size, false) {
 			m.accessStrongly(s, in, &spans[0])
 		}
+	case m.mayBundle(s, in, spans, size):
+		m.accessAsBundle(s, in, spans, size, true)
 	case m.alone(s):
 		m.accessStrongly(s, in, &spans[0])
 	}
@@ -241,6 +246,9 @@ func (m *machine) accessPlainly(s *strand, in *lower.Instruction, spans []span, 
 		if m.route(&r, &spans[i]); r.route == noTarget && kind == ops.Write && len(s.threads) == 1 {
 			m.routeToWord(&r, &spans[i], elements, in.Size)
 		}
+		if m.bundled {
+			r.second = m.patternOf(s, &spans[i], size)
+		}
 		requests = append(requests, r)
 	}
 	m.requests = requests
@@ -287,6 +295,9 @@ func (m *machine) takeValues(s *strand, in *lower.Instruction, requests []reques
 	}
 	if r := &requests[0]; r.route == toWord {
 		m.takeWord(s, in, r.size, results[0].Value)
+		return
+	} else if r.route == toBand {
+		m.takeLanes(s, in, r.size, results)
 		return
 	}
 	addresses, _, _ := m.addresses(s, in)

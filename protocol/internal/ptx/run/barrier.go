@@ -67,6 +67,9 @@ func (m *machine) barrier(s *strand, in *lower.Instruction) {
 			p := predicates.at(lane).cut(1)
 			a.yes, a.maybe = a.yes+int64(p.bits), a.maybe+int64(p.opaque)
 		}
+		if m.bundled && predicates.column != nil { // a proof has to see each thread's
+			a.decision = m.table.Number(append(appendColumn(nil, predicates.column.scalars), 1))
+		}
 	}
 	if in.Mode != lower.Arrive {
 		m.log.clear()

@@ -16,10 +16,12 @@ type threadSet [1024 / warpSize]uint32
 
 func setOf(threads []uint16) (set threadSet) {
 	for _, thread := range threads {
-		set[thread/warpSize] |= 1 << (thread % warpSize)
+		set.add(thread)
 	}
 	return set
 }
+
+func (s *threadSet) add(thread uint16) { s[thread/warpSize] |= 1 << (thread % warpSize) }
 
 func (s *threadSet) has(thread int) bool { return s[thread/warpSize]>>(thread%warpSize)&1 != 0 }
 
@@ -42,6 +44,8 @@ type facts struct {
 	pollers map[int]int
 	// conflicts says that two threads of a cohort have been seen to. Others then may too, unnoticed.
 	conflicts bool
+	// A cohort of several threads that are in bundled is a bundle.
+	bundled threadSet
 	// rounds counts the drafts that have changed these facts.
 	rounds int
 }
@@ -68,9 +72,11 @@ func (u barrierUse) with(other barrierUse) barrierUse {
 // revision is something that a thread has found out about its shape.
 type revision struct {
 	shape
-	// Each of Splits is to share no cohort with other threads, and each thread in Alone is to be one by itself.
+	// Each of Splits is to share no cohort with other threads, and each thread in Alone is to be one by itself. What is left of
+	// the threads in Bundle is to be bundles.
 	Splits []threadSet `json:",omitempty"`
 	Alone  threadSet   `json:",omitzero"`
+	Bundle threadSet   `json:",omitzero"`
 	// Conflict says that the threads in Alone do.
 	Conflict bool      `json:",omitempty"`
 	Barrier  *namedUse `json:",omitempty"`
@@ -131,6 +137,15 @@ func (f *facts) hasCohorts() bool {
 	return false
 }
 
+func (f *facts) hasBundles() bool {
+	for thread, class := range f.class {
+		if class != thread && f.bundled.has(thread) {
+			return true
+		}
+	}
+	return false
+}
+
 // learn takes in a revision, and reports whether it was news.
 func (f *facts) learn(r *revision) bool {
 	if r.Conflict && f.conflicts { // one pair is enough to show a race
@@ -142,6 +157,10 @@ func (f *facts) learn(r *revision) bool {
 		f.split(&r.Splits[i])
 	}
 	f.setAlone(&r.Alone)
+	f.split(&r.Bundle)
+	for warp, lanes := range r.Bundle {
+		news, f.bundled[warp] = news || lanes&^f.bundled[warp] != 0, f.bundled[warp]|lanes
+	}
 	if b := r.Barrier; b != nil && b.ID >= 0 && b.ID < barrierIDs && b.Count <= len(f.class) {
 		use := f.barriers[b.ID].with(b.barrierUse)
 		news, f.barriers[b.ID] = news || use != f.barriers[b.ID], use

@@ -19,6 +19,8 @@ const (
 	mostRehearsals = 200
 	// mostRounds is how many drafts may split the cohorts of one shape, before each thread becomes one.
 	mostRounds = 16
+	// mostBundlingRehearsals is how many may have bundles, before the draft goes without.
+	mostBundlingRehearsals = 12
 )
 
 // drafting is the work on one protocol.
@@ -29,29 +31,64 @@ type drafting struct {
 	memory   protocol.Memory
 	nodeSize int
 	known    map[shape]*facts
+	// bundling lets cohorts become bundles.
+	bundling bool
 }
 
-// Draft implements protocol.Drafter.
+// Draft implements protocol.Drafter. A draft that is left with no bundle is the same as one that was allowed none.
 func (d *Device) Draft(p *protocol.Protocol, revisions []string, rehearse func(*protocol.Protocol) bool) (*protocol.Protocol, string) {
+	work := d.startDrafting(p, revisions, slices.Contains(revisions, protocol.WithBundles) && !d.literal)
+	if !work.rehearse(rehearse) {
+		work = d.startDrafting(p, revisions, false)
+		work.rehearse(rehearse)
+	}
+	doubt := cmp.Or(work.doubt(), work.layout.UnwrittenBand())
+	settled := (&draft{drafting: work}).protocol(work.layout.Settle())
+	settled.Bundled = work.anyShape((*facts).hasBundles)
+	return settled, doubt
+}
+
+func (d *Device) startDrafting(p *protocol.Protocol, revisions []string, bundling bool) *drafting {
 	work := &drafting{
-		device: d, given: p, layout: d.Heap.NewLayout(p.World.Memory), known: map[shape]*facts{},
+		device: d, given: p, layout: d.Heap.NewLayout(p.World.Memory), known: map[shape]*facts{}, bundling: bundling,
 		memory: p.World.Memory, nodeSize: max(cmp.Or(p.World.NodeSize, p.World.PEs), 1),
+	}
+	if bundling {
+		work.layout.AllowBundles(max(p.World.PEs, 1))
 	}
 	for _, text := range revisions {
 		work.layout.Learn(text)
 		work.learn([]string{text})
 	}
+	return work
+}
+
+// rehearse goes on until nothing changes. It returns false if it has tried bundles, and they have come to nothing.
+func (w *drafting) rehearse(run func(*protocol.Protocol) bool) bool {
+	tries := 0
 	for range mostRehearsals {
-		rehearsal := &draft{drafting: work, notes: map[string]bool{}}
-		if !rehearse(rehearsal.protocol(work.layout.Rehearse())) {
+		rehearsal := &draft{drafting: w, notes: map[string]bool{}}
+		if !run(rehearsal.protocol(w.layout.Rehearse())) {
 			break
 		}
-		if news := work.learn(slices.Sorted(maps.Keys(rehearsal.notes))); !news && !work.layout.Changed() {
+		news := w.learn(slices.Sorted(maps.Keys(rehearsal.notes)))
+		if w.anyShape(func(f *facts) bool { return f.bundled != threadSet{} }) {
+			if tries++; tries > mostBundlingRehearsals || !w.anyShape((*facts).hasBundles) {
+				return false
+			}
+		}
+		if news {
+			w.layout.ForgetBands()
+		} else if !w.layout.Changed() {
 			break
 		}
 	}
-	doubt := work.doubt()
-	return (&draft{drafting: work}).protocol(work.layout.Settle()), doubt
+	w.bundling = tries > 0
+	return true
+}
+
+func (w *drafting) anyShape(holds func(*facts) bool) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(w.known)), holds)
 }
 
 func (w *drafting) factsOf(s shape) *facts {
@@ -70,6 +107,9 @@ func (w *drafting) learn(revisions []string) bool {
 		var r revision
 		if json.Unmarshal([]byte(text), &r) != nil || r.Threads < 1 || r.Threads > len(r.Alone)*warpSize {
 			continue
+		}
+		if !w.bundling {
+			r.Bundle = threadSet{}
 		}
 		if f := w.factsOf(r.shape); f.learn(&r) {
 			changed[f] = true

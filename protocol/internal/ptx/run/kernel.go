@@ -28,7 +28,10 @@ type Device struct {
 	Heap *heap.Heap
 
 	// literal has no cohorts, and no loop taken as one wait, for the tests to compare with.
-	literal   bool
+	literal bool
+	// smallestBundle is less than the constant only in tests.
+	smallestBundle int
+
 	kernels   []*Kernel
 	variables map[*parse.Variable]*variable
 	constants []*variable
@@ -39,7 +42,7 @@ type Device struct {
 
 // NewDevice returns a device with nothing on it.
 func NewDevice() *Device {
-	return &Device{Heap: heap.New(), variables: map[*parse.Variable]*variable{}}
+	return &Device{Heap: heap.New(), smallestBundle: smallestBundle, variables: map[*parse.Variable]*variable{}}
 }
 
 // Kernel is an entry that is ready to launch.

@@ -33,13 +33,13 @@ type machine struct {
 
 // room is kept from one run to the next, to spare the collector.
 type room struct {
-	spare    [][][]value // registers, by function
-	scratch  []scalar
-	key      []byte
-	first    strand
-	touches  []touch
-	spans    []span
-	requests []request
+	spare      [][][]value // registers, by function
+	scratch    []scalar
+	key, words []byte
+	first      strand
+	touches    []touch
+	spans      []span
+	requests   []request
 }
 
 const scratchSize = 1 << 17
@@ -238,7 +238,9 @@ func (m *machine) interact(s *strand, in *lower.Instruction) {
 	case lower.Mbarrier:
 		m.mbarrier(s, in)
 	case lower.AsyncCopy:
-		m.asyncCopy(s, in)
+		if m.staysCohort(s) {
+			m.asyncCopy(s, in)
+		}
 	case lower.AsyncStore:
 		m.asyncStore(s, in)
 	case lower.CompleteCopies:
@@ -246,7 +248,9 @@ func (m *machine) interact(s *strand, in *lower.Instruction) {
 	case lower.BulkCopy, lower.TensorCopy:
 		m.bulkCopy(s, in)
 	case lower.MMA, lower.MMACommit, lower.MMAWait:
-		m.multiply(s, in)
+		if m.staysCohort(s) {
+			m.multiply(s, in)
+		}
 	default:
 		m.fail(s, protocol.Unknown, "the instruction %s is not modelled (X12)", lower.Spell(in.Source))
 	}

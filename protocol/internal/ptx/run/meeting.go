@@ -48,6 +48,10 @@ func (m *machine) meet(s *strand, in *lower.Instruction) {
 	if !m.isKnown(s, masks, "the mask") || in.Mode == lower.EnterCall && !m.setLeadersApart(s, in.Group) {
 		return
 	}
+	if m.bundled {
+		m.meetAsBundle(s, in, masks)
+		return
+	}
 	own, here := setOf(m.threads), setOf(s.threads)
 	var running threadSet
 	for _, other := range m.strands {

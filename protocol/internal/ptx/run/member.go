@@ -33,6 +33,7 @@ type member struct {
 	// self is as a thread of the kernel would see it, but for Thread.
 	self    protocol.Self
 	threads []uint16
+	bundled bool
 
 	mutex  sync.Mutex
 	queues map[string]*queue
@@ -52,6 +53,7 @@ func (l *launched) memberAt(self protocol.Self) *member {
 		for i, threads := range l.partition.cohorts {
 			made[i].launched, made[i].self, made[i].threads = l, self, threads
 			made[i].self.Thread, made[i].self.Threads = 0, len(l.partition.cohortOf)
+			made[i].bundled = len(threads) > 1 && l.facts.bundled.has(int(threads[0]))
 		}
 		all.byBlock[block] = made
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 
@@ -18,9 +19,10 @@ type request struct {
 	kind  ops.Kind
 	route route
 	// as is the type of the elements in the size bytes at address, if it has a target.
-	as            heap.Type
-	address       uint64
-	size          int64
+	as      heap.Type
+	address uint64
+	size    int64
+	// second is the Pattern, in a bundle's plain access.
 	value, second int64
 	values        []int64
 	// whole is set where that is not enough.
@@ -35,6 +37,7 @@ const (
 	toView         // elements, which are translated
 	toBuffer       // cells of the buffer
 	toWord         // one word of flags, with all its elements as one value
+	toBand         // the same word of each thread of a bundle, at the address of the first
 )
 
 // requestHead is the bytes of a request before its values, which have a fixed place since they are read so often.
@@ -72,8 +75,16 @@ func (who *member) operation(in *lower.Instruction, r *request) protocol.Op {
 	op := protocol.Op{Kind: r.kind, Value: r.value, Second: r.second, Values: r.values}
 	if r.route != noTarget {
 		place, _ := who.nearest(r.address)
-		if op.Target = place.At(r.address, r.size, r.as); r.route != toView {
+		switch r.route {
+		case toBand:
+			op.Target = who.layout.BandCell(&place, r.address, r.size)
+		case toBuffer, toWord:
 			op.Target = who.layout.Cells(&place, r.address, r.size, r.route == toWord)
+		case toView, noTarget:
+			op.Target = place.At(r.address, r.size, r.as)
+		}
+		if who.bundled {
+			op.Pattern, op.Second = cmp.Or(r.second, 1), 0
 		}
 	}
 	if family := r.kind.Row().Family; family != ops.Access && family != ops.Meeting {

@@ -1,4 +1,6 @@
 package run
 
-// LoadsOpaque implements heap.OpaqueLoader, which lets a proof follow the words of a wide poll apart.
-func (brief) LoadsOpaque() {}
+// These implement heap.OpaqueLoader, which lets a proof follow the words of a wide poll apart.
+
+func (brief) LoadsOpaque()  {}
+func (queued) LoadsOpaque() {}
