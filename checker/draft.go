@@ -24,6 +24,7 @@ func (r *run) checkDrafts(ctx context.Context) (Result, error) {
 		if !draft.Bundled {
 			revisions.All = slices.DeleteFunc(revisions.All, func(revision string) bool { return revision == protocol.WithBundles })
 		}
+		r.countDraft(draft)
 		r.protocol, r.revision = draft, ""
 		result, err := r.check(ctx)
 		if result.Trace != nil {
@@ -55,4 +56,14 @@ func (r *run) draft(ctx context.Context, p *protocol.Protocol, revisions []strin
 	defer end()
 	draft, doubt = record.Draft(ctx, p, revisions, record.Plan{MaxEvents: r.options.MaxStates, Progress: gauge.Reach, Workers: r.options.Workers})
 	return draft, doubt, context.Cause(ctx)
+}
+
+func (r *run) countDraft(draft *protocol.Protocol) {
+	switch {
+	case r.options.Stats == nil:
+	case draft.Bundled:
+		r.options.Stats("drafts.bundled", 1)
+	default:
+		r.options.Stats("drafts.unbundled", 1)
+	}
 }

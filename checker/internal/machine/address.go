@@ -96,6 +96,9 @@ func (s Span) Overlaps(other Span) bool {
 // Name spells the range as a spec would, without its rank.
 func (s Span) Name() string {
 	array := s.Copy.Array
+	if stripes, bundled := s.Stripes(); bundled {
+		return s.nameOfStripes(stripes)
+	}
 	start, end, whole := s.Elements()
 	switch {
 	case !whole && s.Len == array.Size:

@@ -38,18 +38,18 @@ func (l *Layout) valueOfLanes(words content, width int64) int64 {
 	return l.PackLanes(words.data, width)
 }
 
-// spellLanes is the Spell of a band's cells.
-func (l *Layout) spellLanes(r *Region, cells []int64, width int64) []string {
-	var all content
+// spellLanes is the Spell of a band's cells. It has the word of each lane, or one if they are all the same.
+func (l *Layout) spellLanes(r *Region, cells []int64, width int64) (elements []string) {
 	for _, cell := range cells {
 		if cell == protocol.Opaque {
-			all.add([]int64{cell}, width, nil)
+			elements = append(elements, l.spell(r, []int64{cell}, width)...)
 			continue
 		}
-		words := l.UnpackLanes(cell, int64(len(l.wide.Bytes(cell))-1)/width, width)
-		all.append(content{words, make([]bool, len(words))})
+		for word := range slices.Chunk(l.UnpackLanes(cell, int64(len(l.wide.Bytes(cell))-1)/width, width), int(width)) {
+			elements = append(elements, l.spellBytes(r, content{word, make([]bool, width)}, width)...)
+		}
 	}
-	return l.spellBytes(r, all, width)
+	return elements
 }
 
 // checkBands lets an operation go on if it leaves the bands alone, reads them plainly, or plainly writes whole ones.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -34,18 +35,13 @@ func cellBytes(span machine.Span) int64 {
 	return int64(max(span.Copy.Array.Element.CellBytes, 1))
 }
 
-// bytesOf returns where a span begins and ends in its tensor.
+// bytesOf returns where a span begins and ends in its tensor. The words of a bundle end with its last thread's.
 func bytesOf(span machine.Span) (start, end int64) {
-	return span.Start * cellBytes(span), span.End() * cellBytes(span)
-}
-
-// inBytes returns some bytes of the tensor that a span is in. The result is good only for its name.
-func inBytes(of machine.Span, start, end int64) machine.Span {
-	array := *of.Copy.Array
-	if isTensor(of) {
-		array.Size, array.Element = array.Size*cellBytes(of), &protocol.Element{CellBytes: 1, Bytes: array.Element.Bytes, Type: array.Element.Type}
+	start, end = span.Start*cellBytes(span), span.End()*cellBytes(span)
+	if stripes, bundled := span.Stripes(); bundled {
+		end += stripes.End - stripes.Start - stripes.Size
 	}
-	return machine.Span{Copy: &machine.Copy{PE: of.Copy.PE, In: of.Copy.In, Array: &array}, Start: start, Len: end - start}
+	return start, end
 }
 
 // piecesOf joins the cells that make up one element, and divides one that holds several.
@@ -54,6 +50,12 @@ func piecesOf(stretches []model.Stretch) iter.Seq[piece] {
 		left := slices.Clone(stretches)
 		for len(left) > 0 {
 			first := left[0]
+			if stripes, bundled := first.Span.Stripes(); bundled {
+				if left = left[1:]; !yieldStripes(first, stripes, yield) {
+					return
+				}
+				continue
+			}
 			var unit []int64
 			var times int64
 			unit, times, left = firstUnits(left)
@@ -61,18 +63,38 @@ func piecesOf(stretches []model.Stretch) iter.Seq[piece] {
 			start, _ := bytesOf(first.Span)
 			each, count := int64(len(unit))*cellBytes(first.Span)/int64(len(texts)), times*int64(len(texts))
 			if len(slices.Compact(slices.Clone(texts))) == 1 {
-				if !yield(piece{inBytes(first.Span, start, start+count*each), count, texts[0], first.Writer}) {
+				if !yield(piece{first.Span.InBytes(start, start+count*each), count, texts[0], first.Writer}) {
 					return
 				}
 				continue
 			}
 			for i := range count {
-				if !yield(piece{inBytes(first.Span, start+i*each, start+(i+1)*each), 1, texts[i%int64(len(texts))], first.Writer}) {
+				if !yield(piece{first.Span.InBytes(start+i*each, start+(i+1)*each), 1, texts[i%int64(len(texts))], first.Writer}) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// yieldStripes is piecesOf for the words of a bundle. Where each thread has several, it has only the first thread's.
+func yieldStripes(s model.Stretch, stripes protocol.Stripes, yield func(piece) bool) bool {
+	width, element := cellBytes(s.Span), s.Span.Copy.Array.Element
+	start, end, each := s.Span.Start*width, s.Span.End()*width, min(width, widestElement)
+	if element.Type != "" {
+		each = min(each, int64(element.Bytes))
+	}
+	if width == stripes.Size {
+		end = stripes.End
+	}
+	texts := spell(s, []int64{s.Value}) // those of one thread, if they are all the same
+	for at := start; at < end; at += each {
+		text := texts[(at-start)%((end-start)/s.Span.Len)/each%int64(len(texts))]
+		if !yield(piece{s.Span.InBytes(at, at+each), 1, text, s.Writer}) {
+			return false
+		}
+	}
+	return true
 }
 
 // firstUnits takes the fewest cells that are whole elements, as many times as they are repeated, or else one cell.
@@ -175,12 +197,13 @@ func inOrder(stretches []model.Stretch, keepLast bool) []model.Stretch {
 func joinSpans(spans []machine.Span, name func(machine.Span) string) string {
 	const mostNamed = 2
 	var joined []machine.Span
-	for _, span := range slices.SortedFunc(slices.Values(spans), compareSpans) {
+	sorted := slices.Compact(slices.SortedFunc(slices.Values(spans), compareSpans))
+	for _, span := range sorted {
 		start, end := bytesOf(span)
 		if n := len(joined) - 1; n >= 0 && compareCopies(joined[n], span) == 0 && start <= joined[n].End() {
 			joined[n].Len = max(joined[n].Len, end-joined[n].Start)
 		} else {
-			joined = append(joined, inBytes(span, start, end))
+			joined = append(joined, span.InBytes(start, end))
 		}
 	}
 	var names []string
@@ -201,7 +224,26 @@ func joinSpans(spans []machine.Span, name func(machine.Span) string) string {
 		}
 		joined = joined[count:]
 	}
+	if text := list(names); leavesGaps(sorted) && !strings.HasPrefix(text, "parts of ") {
+		return "parts of " + text
+	}
 	return cmp.Or(list(names), "nothing")
+}
+
+// leavesGaps reports whether some different spans have only some of the words that each thread of a bundle has.
+func leavesGaps(spans []machine.Span) bool {
+	type place struct {
+		copy    *machine.Copy
+		stripes protocol.Stripes
+	}
+	missing := map[place]int64{}
+	for _, span := range spans {
+		if stripes, bundled := span.Stripes(); bundled {
+			at := place{span.Copy, stripes}
+			missing[at] = cmp.Or(missing[at], stripes.Size) - span.Len*cellBytes(span)
+		}
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Values(missing)), func(bytes int64) bool { return bytes > 0 })
 }
 
 // nameHull names many ranges of one tensor by the least that has them all.

@@ -74,7 +74,7 @@ func (t *teller) noteAccesses() {
 	}
 	own := v.Span
 	if len(t.racers) > 0 && start < end {
-		own = inBytes(v.Span, start, end)
+		own = v.Span.InBytes(start, end)
 	}
 	if spans[0].Name() != spans[1].Name() {
 		t.note(nowhere, "They overlap in %s.", own.Name())

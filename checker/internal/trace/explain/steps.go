@@ -280,7 +280,7 @@ func (t *teller) cellsOfCopy(stretches []model.Stretch, stale bool) (all []count
 		}
 		if pieces = append(pieces, p); len(pieces) > mostStretches {
 			_, end := bytesOf(stretches[len(stretches)-1].Span)
-			pieces[mostStretches] = piece{span: inBytes(stretches[0].Span, p.span.Start, end), writer: -1}
+			pieces[mostStretches] = piece{span: stretches[0].Span.InBytes(p.span.Start, end), writer: -1}
 			break
 		}
 	}

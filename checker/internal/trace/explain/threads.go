@@ -90,7 +90,7 @@ func (t *teller) findRacers() (spans [2]machine.Span) {
 	pair, found := overlapping(sides[0], sides[1])
 	for side, touch := range pair {
 		if found && touch.Thread != everyThread {
-			t.racers[t.Issue(events[side])], spans[side] = touch.Thread, inBytes(v.Span, touch.Start, touch.End)
+			t.racers[t.Issue(events[side])], spans[side] = touch.Thread, v.Span.InBytes(touch.Start, touch.End)
 		}
 	}
 	return spans

@@ -2,3 +2,6 @@ package run
 
 // TakeLiterally turns off cohorts and block-wide waits.
 func (d *Device) TakeLiterally() { d.literal = true }
+
+// BundleFrom lets so few threads make a bundle.
+func (d *Device) BundleFrom(threads int) { d.smallestBundle = threads }

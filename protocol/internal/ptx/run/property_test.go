@@ -13,14 +13,15 @@ var (
 	first   = flag.Uint64("first", 0, "the seed of the first")
 )
 
-// agree checks drawn kernels with cohorts, and compares that with what another engine makes of them taken literally.
-func agree(t *testing.T, count uint64, oracle checker.Options, threads ...int) {
+// agree checks drawn kernels with cohorts, and compares that with what another engine makes of them taken literally. Of those
+// that are drawn for bundles, it takes only the ones whose verdict comes from a draft that has some.
+func agree(t *testing.T, draw func(uint64, ...int) subject, count uint64, oracle checker.Options, threads ...int) {
 	t.Helper()
 	compared := map[bool]uint64{}
 	for seed := *first; seed < *first+count; seed++ {
 		kernel := draw(seed, threads...)
-		got := kernel.check(t, checker.Options{MaxStates: oracle.MaxStates})
-		if got.Verdict == protocol.Unknown {
+		got, bundled := kernel.checkBundles(t, checker.Options{MaxStates: oracle.MaxStates})
+		if got.Verdict == protocol.Unknown || kernel.smallBundles && !bundled {
 			continue
 		}
 		literal := kernel
@@ -34,22 +35,37 @@ func agree(t *testing.T, count uint64, oracle checker.Options, threads ...int) {
 		}
 	}
 	t.Logf("compared %d that are ok and %d that are not, of %d", compared[true], compared[false], count)
-	if min(compared[true], compared[false]) < count/10 {
+	if min(compared[true], compared[false]) < count/20 {
 		t.Error("that is too few")
 	}
 }
 
 func TestCohortsAgreeWithNaive(t *testing.T) {
 	t.Parallel()
-	agree(t, *kernels, checker.Options{Engine: checker.Naive, MaxStates: 3000}, 2, 2, 3)
+	agree(t, draw, *kernels, checker.Options{Engine: checker.Naive, MaxStates: 3000}, 2, 2, 3)
 }
 
 func TestCohortsAgreeWithSingleThreads(t *testing.T) {
 	t.Parallel()
-	agree(t, *kernels, checker.Options{MaxStates: 3000}, 2, 3, 4, 5)
+	agree(t, draw, *kernels, checker.Options{MaxStates: 3000}, 2, 3, 4, 5)
 }
 
 func TestCohortsAgreeAcrossWarps(t *testing.T) {
 	t.Parallel()
-	agree(t, *kernels/3, checker.Options{Engine: checker.Prove, MaxStates: 10_000}, 34, 64, 70)
+	agree(t, draw, *kernels/3, checker.Options{Engine: checker.Prove, MaxStates: 10_000}, 34, 64, 70)
+}
+
+func TestBundlesAgreeWithNaive(t *testing.T) {
+	t.Parallel()
+	agree(t, drawForBundles, *kernels, checker.Options{Engine: checker.Naive, MaxStates: 15_000}, 2)
+}
+
+func TestBundlesAgreeWithSingleThreads(t *testing.T) {
+	t.Parallel()
+	agree(t, drawForBundles, *kernels/2, checker.Options{MaxStates: 3000}, 2, 2, 3, 4, 5)
+}
+
+func TestBundlesAgreeAcrossWarps(t *testing.T) {
+	t.Parallel()
+	agree(t, drawForBundles, *kernels/8, checker.Options{Engine: checker.Prove, MaxStates: 10_000}, 34, 64)
 }

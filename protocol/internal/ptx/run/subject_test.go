@@ -2,6 +2,7 @@ package run_test
 
 import (
 	"encoding/binary"
+	"strings"
 	"testing"
 
 	"github.com/fencepost/fencepost/checker"
@@ -18,6 +19,8 @@ type subject struct {
 	blocks, threads int
 	memory          protocol.Memory
 	literal         bool
+	// smallBundles lets two threads make one.
+	smallBundles bool
 }
 
 // prologue gives the thread's number %t, its block's %b and its number in the grid %g. %data and %flag point to tensors of
@@ -50,6 +53,9 @@ func (s subject) load() (*protocol.Protocol, error) {
 	if s.literal {
 		device.TakeLiterally()
 	}
+	if s.smallBundles {
+		device.BundleFrom(2)
+	}
 	var params []byte
 	for _, name := range []string{"data", "flag"} {
 		region, err := device.Heap.Declare(heap.Declaration{Name: name, Size: 1 << 12, Type: heap.U32})
@@ -76,6 +82,18 @@ func (s subject) check(t testing.TB, options checker.Options) checker.Result {
 		t.Fatalf("%v\n%s", err, s.body)
 	}
 	return result
+}
+
+// checkBundles also reports whether the verdict is that of a draft with bundles.
+func (s subject) checkBundles(t testing.TB, options checker.Options) (result checker.Result, bundled bool) {
+	t.Helper()
+	options.Stats = func(name string, _ int64) {
+		if strings.HasPrefix(name, "drafts.") {
+			bundled = name == "drafts.bundled"
+		}
+	}
+	result = s.check(t, options)
+	return result, bundled
 }
 
 // host makes its launch, if it has one, and returns.
