@@ -17,6 +17,21 @@ import (
 // smallestBundle is how many threads make one worth a try.
 const smallestBundle = 16
 
+// addScouts keeps the first two threads of a new bundle by themselves. Most bugs that need its threads out of lockstep then show
+// between those and the rest. Thread 0 would not do, as a transposition leaves it in its place.
+func (r *revision) addScouts(least int) {
+	const scouts = 2
+	var threads []uint16
+	for thread := range len(r.Bundle) * warpSize {
+		if r.Bundle.has(thread) && !r.Alone.has(thread) {
+			threads = append(threads, uint16(thread))
+		}
+	}
+	for i := 0; i < scouts && len(threads) >= least+scouts; i++ {
+		r.Alone.add(threads[i])
+	}
+}
+
 // staysCohort is asked before what a cohort may do and a bundle may not. It reports whether the strand may go on.
 func (m *machine) staysCohort(s *strand) bool {
 	if m.bundled {

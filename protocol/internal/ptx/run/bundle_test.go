@@ -59,8 +59,8 @@ func TestTrapsOfBundles(t *testing.T) {
 		{"the neighbour's word is cleared", raiseOwn, spinOn("a1", "acquire") + "mad.wide.u32 %a5, %r0, 4, %flag; st.u32 [%a5], 0;", protocol.Race},
 		{
 			"a word that nothing stores strongly is a buffer's",
-			"SPIN: ld.relaxed.gpu.u32 %r4, [%a1]; setp.ne.u32 %p4, %r4, 0; @%p4 bra SPIN; bar.sync 0; setp.eq.u32 %p4, %t, 0; @%p4 st.relaxed.gpu.u32 [%a2], 1;",
-			"add.u64 %a5, %flag, 64;" + spinOn("a5", "relaxed") + "st.u32 [%a1], 0;", protocol.Race,
+			"SPIN: ld.relaxed.gpu.u32 %r4, [%a1]; setp.ne.u32 %p4, %r4, 0; @%p4 bra SPIN;" + acknowledge,
+			spinOn("a2", "relaxed") + "st.u32 [%a1], 0;", protocol.Race,
 		},
 	} {
 		t.Run(trap.name, func(t *testing.T) {
@@ -91,5 +91,20 @@ func TestBundlesProve(t *testing.T) {
 		if got.Verdict != protocol.OK || !bundled {
 			t.Errorf("%s: it is %s %s, and the draft has bundles: %t", name, got.Verdict, got.Reason, bundled)
 		}
+	}
+}
+
+func TestARaceBetweenLanesIsFoundWithoutGivingUpBundles(t *testing.T) {
+	t.Parallel()
+	transposed := "and.b32 %r0, %t, 15; shr.u32 %r1, %t, 4; mad.lo.u32 %r0, %r0, 16, %r1; mad.wide.u32 %a5, %r0, 4, %data; ld.u32 %r2, [%a5];"
+	kernel := twins(sendOwn, spinOn("a1", "acquire")+transposed, protocol.Practical)
+	kernel.threads, kernel.smallBundles = 256, false
+	got, bundled := kernel.checkBundles(t, checker.Options{})
+	if got.Verdict != protocol.Race || !bundled {
+		t.Fatalf("it is %s %s, and the draft has bundles: %t", got.Verdict, got.Reason, bundled)
+	}
+	again, err := checker.Replay(t.Context(), got.Trace, kernel.protocol(t))
+	if err != nil || again.Message != got.Trace.Message || len(again.Steps) != len(got.Trace.Steps) {
+		t.Errorf("the replay gives %v, %+v", err, again)
 	}
 }

@@ -221,6 +221,9 @@ func (f *facts) partition() *partition {
 // revise ends the cohort's run, since the draft is not true to it.
 func (m *machine) revise(s *strand, r revision) {
 	r.shape = shape{m.kernel.number, m.self.Threads}
+	if !m.bundled {
+		r.addScouts(m.device.smallestBundle)
+	}
 	text := r.String()
 	m.stop(s, protocol.Failure{Message: "the kernel's threads must be taken apart", Revision: text})
 	m.note(text)

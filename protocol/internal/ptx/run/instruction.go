@@ -29,6 +29,9 @@ func (l *launched) Describe() *protocol.Kernel {
 		described.Cohorts[i] = numbersOf(threads)
 		if len(threads) > 1 {
 			apart.Splits = append(apart.Splits, setOf(threads))
+			for i := 0; i < len(threads) && l.facts.bundled.has(int(threads[0])); i++ {
+				apart.Bundle.add(threads[i])
+			}
 		} else {
 			alone = append(alone, threads...)
 		}

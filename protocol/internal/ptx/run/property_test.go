@@ -62,7 +62,7 @@ func TestBundlesAgreeWithNaive(t *testing.T) {
 
 func TestBundlesAgreeWithSingleThreads(t *testing.T) {
 	t.Parallel()
-	agree(t, drawForBundles, *kernels/2, checker.Options{MaxStates: 3000}, 2, 2, 3, 4, 5)
+	agree(t, drawForBundles, *kernels/2, checker.Options{MaxStates: 3000}, 2, 3, 3, 4, 5)
 }
 
 func TestBundlesAgreeAcrossWarps(t *testing.T) {
