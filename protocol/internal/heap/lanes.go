@@ -74,6 +74,36 @@ func (t *translation) checkBands(op *protocol.Op) {
 	}
 }
 
+// accessByBands is access, with a script for each band that a write or a test covers. One script for all would cost their square.
+func (t *translation) accessByBands(op protocol.Op) protocol.Result {
+	at, isView := t.locate(op.Target)
+	if !isView || op.Kind != ops.Write && op.Kind != ops.Holds {
+		return t.access(op)
+	}
+	part := func(first, end int64) protocol.Op {
+		part := op
+		if part.Target.Start, part.Target.Len = op.Target.Start+first, end-first; op.Values != nil {
+			part.Values = op.Values[first:end]
+		}
+		return part
+	}
+	size, end := at.as.Size(), op.Target.Len
+	if bands := at.bandsIn(at.start+t.done*size, at.end); len(bands) > 1 && bands[0].End%size == 0 {
+		end = (bands[0].End - at.start) / size
+	}
+	result := t.access(part(t.done, end))
+	switch {
+	case end == op.Target.Len || t.Paused() || op.Kind == ops.Holds && result.Value == 0:
+	case op.Kind == ops.Holds && result.Value == protocol.Opaque:
+		if rest := t.access(part(end, op.Target.Len)); rest.Value == 0 {
+			return rest
+		}
+	default:
+		t.again, t.done = true, end
+	}
+	return result
+}
+
 // cellOfBand returns the cell that has the word at an offset in each lane.
 func (s *span) cellOfBand(b Band, offset int64) protocol.Ref {
 	ref := s.where

@@ -46,6 +46,8 @@ type thread struct {
 	by    *Translator
 	inner protocol.State
 	past  script.Past
+	// done counts the elements of the operation's target that earlier scripts have dealt with.
+	done int64
 }
 
 // translation is one run of the script for an operation.
@@ -55,6 +57,8 @@ type translation struct {
 	author author
 	// again says that the operation starts over, as a wait does that is not satisfied.
 	again bool
+	// done is as in a thread. With again, it is for the next script.
+	done int64
 }
 
 func (l *Layout) concerns(op *protocol.Op) bool {
@@ -72,7 +76,7 @@ func (l *Layout) concerns(op *protocol.Op) bool {
 func (t thread) Stack() []protocol.Frame { return t.inner.Stack() }
 
 func (t thread) translation(past script.Past) translation {
-	return translation{Script: script.New(past), Layout: t.by.Layout, author: t.by.author}
+	return translation{Script: script.New(past), Layout: t.by.Layout, author: t.by.author, done: t.done}
 }
 
 func (t thread) Op() protocol.Op {
@@ -132,7 +136,7 @@ func (t thread) Next(result protocol.Result) protocol.State {
 	case run.Paused():
 		return t
 	case run.again:
-		return thread{by: t.by, inner: t.inner}
+		return thread{by: t.by, inner: t.inner, done: run.done}
 	}
 	return thread{by: t.by, inner: t.inner.Next(result)}
 }
@@ -169,7 +173,7 @@ func (t *translation) translate(op protocol.Op) (result protocol.Result) {
 	}
 	switch row := op.Kind.Row(); row.Family {
 	case ops.Access:
-		return t.access(op)
+		return t.accessByBands(op)
 	case ops.Word:
 		return t.word(op)
 	case ops.Async:

@@ -183,7 +183,21 @@ func (f *Function) liveOut(b *block) registerSet {
 			live[i] |= word
 		}
 	}
+	for _, next := range b.next {
+		for _, r := range f.SetOnEntry(b.end-1, f.blocks[next].start) {
+			live.remove(r)
+		}
+	}
 	return live
+}
+
+// SetOnEntry lists the registers that a loop has for itself, if a step from one instruction to another enters it. Entering sets
+// them. If they counted as live outside, a thread's state would show which of its waits had gone round.
+func (f *Function) SetOnEntry(from, to int32) []Register {
+	if loop := f.Code[to].Heads; loop != nil && !loop.Contains(from) {
+		return slices.Concat(loop.Saved, loop.Kept)
+	}
+	return nil
 }
 
 func (f *Function) findLiveness() {

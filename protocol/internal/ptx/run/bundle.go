@@ -248,7 +248,7 @@ func (m *machine) meetAsBundle(s *strand, in *lower.Instruction, masks value) {
 		}
 	}
 	switch warp := s.threads[0] / warpSize; {
-	case in.Retries != nil || masks.column != nil && s.threads[len(s.threads)-1]/warpSize == warp:
+	case masks.column != nil && s.threads[len(s.threads)-1]/warpSize == warp:
 		m.staysCohort(s)
 	case len(sets) > 1 || slices.ContainsFunc(m.threads, func(thread uint16) bool { return !sets[0].has(int(thread)) }):
 		m.revise(s, revision{Splits: sets})

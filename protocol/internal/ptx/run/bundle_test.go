@@ -85,6 +85,7 @@ func TestBundlesProve(t *testing.T) {
 		"a barrier shares what they know":          spinOn("a1", "acquire") + "bar.sync 0; ld.u32 %r2, [%a4];",
 		"so does a meeting in the warp":            spinOn("a1", "acquire") + "bar.warp.sync -1; ld.u32 %r2, [%a4];",
 		"they shuffle what they have waited for":   spinOn("a1", "acquire") + "shfl.sync.bfly.b32 %r5, %r4, 1, 31, -1; st.u32 [%a3], %r5;",
+		"they vote on whether to go round":         "L: ld.acquire.gpu.u32 %r4, [%a1]; setp.eq.u32 %p4, %r4, 0; vote.sync.any.pred %p5, %p4, -1; @%p5 bra L; ld.u32 %r2, [%a3];",
 		"each clears its word":                     spinOn("a1", "acquire") + "st.u32 [%a1], 0;",
 	} {
 		got, bundled := twins(sendOwn, second, protocol.PTX).checkBundles(t, checker.Options{})

@@ -51,6 +51,7 @@ func (m *machine) call(s *strand, in *lower.Instruction) {
 		for _, dest := range in.Dests { // they count as live during the call
 			s.write(dest, value{})
 		}
+		s.blankNextLoop()
 		m.enter(s, f, arguments)
 	}
 }

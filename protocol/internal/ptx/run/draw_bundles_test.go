@@ -61,7 +61,8 @@ func (d *drawing) signal(row int, value string) {
 func (d *drawing) await(row int) {
 	loop, order := d.label(), d.pick("acquire", "relaxed")
 	d.word("%flag", row, 4, d.ownWord())
-	d.emit("%s: ld.%s.gpu.u32 %%r4, [%%a0]; setp.eq.u32 %%p4, %%r4, 0; @%%p4 bra %[1]s;", loop, order)
+	vote := d.pick("", "", "", "vote.sync.any.pred %p4, %p4, -1;", "bar.red.or.pred %p4, 0, %p4;")
+	d.emit("%s: ld.%s.gpu.u32 %%r4, [%%a0]; setp.eq.u32 %%p4, %%r4, 0; %s @%%p4 bra %[1]s;", loop, order, vote)
 	if d.meeting(); order == "relaxed" {
 		d.needed("fence.acq_rel.gpu;")
 		d.meeting()

@@ -1,6 +1,7 @@
 package run_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -117,4 +118,20 @@ func TestVotesAreWaits(t *testing.T) {
 		kernels[i].blocks, kernels[i].threads = 2, 3
 	}
 	checkKnown(t, kernels)
+}
+
+// Whether one wait has gone round must leave no mark on the state, or n waits in a row would make 2^n.
+func TestCountedWaitsInARowAreProved(t *testing.T) {
+	t.Parallel()
+	var stores, waits strings.Builder
+	for i := range 20 {
+		fmt.Fprintf(&stores, "st.relaxed.gpu.u32 [%%flag+%d], 1;", 4*i)
+		fmt.Fprintf(&waits, `ld.acquire.gpu.u32 %%r4, [%%flag+%d]; setp.ne.u32 %%p4, %%r4, 0; @%%p4 bra DONE%[1]d; mov.u32 %%r5, 1;
+			AGAIN%[1]d: nanosleep.u32 %%r5; add.u32 %%r5, %%r5, 1; setp.eq.u32 %%p5, %%r5, 2000000; @%%p5 trap;
+			ld.acquire.gpu.u32 %%r4, [%%flag+%[1]d]; setp.eq.u32 %%p4, %%r4, 0; @%%p4 bra AGAIN%[1]d; DONE%[1]d:`, 4*i)
+	}
+	kernel := subject{blocks: 2, threads: 1, body: "setp.ne.u32 %p0, %b, 0; @%p0 bra WAITS;" + stores.String() + "ret; WAITS:" + waits.String() + "mov.u32 %r0, 0;"}
+	if got := kernel.check(t, checker.Options{Engine: checker.Prove}); got.Verdict != protocol.OK {
+		t.Errorf("it is %s %s", got.Verdict, got.Reason)
+	}
 }

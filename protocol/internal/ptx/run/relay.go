@@ -73,6 +73,7 @@ func (m *machine) decideOnRelay(s *strand, in *lower.Instruction, a *arrival) bo
 	for _, dest := range in.Dests {
 		ahead.write(dest, uniform(unknown.cut(dest.Bits)))
 	}
+	ahead.blankNextLoop()
 	ahead.top().pc++
 	end := m.try(ahead, t)
 	if polls && end != nil && end != in ||

@@ -40,6 +40,14 @@ func (s *strand) live(depth int) []lower.Register {
 	return f.Live(f.pc)
 }
 
+// blankNextLoop is for a strand that will be taken to be at its next instruction, which may be a loop's first, before it has entered that.
+func (s *strand) blankNextLoop() {
+	f := s.top()
+	for _, r := range f.SetOnEntry(f.pc, f.pc+1) {
+		f.registers[r] = uniform(unknown)
+	}
+}
+
 // comparePlaces orders strands by how far they are through the code. Running the first lets the paths of a branch join.
 func comparePlaces(a, b *strand) int {
 	for i := range min(len(a.frames), len(b.frames)) {

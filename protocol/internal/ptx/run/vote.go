@@ -34,7 +34,10 @@ func (m *machine) skipsVote(s *strand, in *lower.Instruction, predicate lower.Op
 		p := predicates.at(lane).cut(1)
 		decides, opaque = decides || p == failing, opaque || p.opaque != 0
 	}
-	if opaque || decides && len(m.threads) > 1 || !m.comesRound(s, in, failing) {
+	if m.bundled && decides && predicates.column != nil { // only some of its threads would go round
+		return !m.staysCohort(s)
+	}
+	if opaque || decides && len(m.threads) > 1 && !m.bundled || !m.comesRound(s, in, failing) {
 		m.refuseVote(s, in)
 		return true
 	}
