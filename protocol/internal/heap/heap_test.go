@@ -14,7 +14,26 @@ import (
 
 func TestLayouts(t *testing.T) {
 	for _, engine := range []checker.Engine{checker.Auto, checker.Naive} {
-		checkertest.CheckSpecs(t, "testdata", checker.Options{Engine: engine})
+		checkertest.CheckSpecs(t, "testdata/layout.star", checker.Options{Engine: engine})
+	}
+}
+
+func TestBands(t *testing.T) {
+	spec, err := star.Load("testdata/bands.star", star.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range spec.Cases() {
+		p, err := spec.Compile(c.Name, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		unbundled := false
+		stats := func(name string, _ int64) { unbundled = unbundled || name == "drafts.unbundled" }
+		result, err := checker.Check(t.Context(), p, checker.Options{Expect: c.Expect, Match: c.Match, Stats: stats, MaxStates: 100_000})
+		if err != nil || !result.Passed || unbundled != strings.HasSuffix(c.Name, "_apart") {
+			t.Errorf("%s gives %s (%s), %v; bundles were given up: %t", c.Name, result.Verdict, result.Reason, err, unbundled)
+		}
 	}
 }
 
