@@ -1,6 +1,7 @@
 package ptx_test
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -212,5 +213,24 @@ func TestElementsOfFloats(t *testing.T) {
 		if as.Element(2.5) != bits || as.Float(bits) != 2.5 {
 			t.Errorf("type %d makes %#x of 2.5, and %v of %#x", as, as.Element(2.5), as.Float(bits), bits)
 		}
+	}
+}
+
+func TestATraceOfBundlesReplaysFromItsRecording(t *testing.T) {
+	h := newHost(1)
+	lines, send := h.Tensor("lines", 128, ptx.U32), h.Kernel("../internal/heap/testdata/bands.ptx", "send")
+	sending := func(self protocol.Self) protocol.Action {
+		return self.Launch(send.With(self, ptx.Ref(lines), ptx.Int(0)), 1, 64)
+	}
+	if err := h.attach(sending, lines, 0); err != nil {
+		t.Fatal(err)
+	}
+	result, err := checker.Check(t.Context(), h.protocol, checker.Options{})
+	if err != nil || result.Verdict != protocol.Assertion || !slices.Contains(result.Trace.Revisions, protocol.WithBundles) {
+		t.Fatalf("it gives %+v, %v", result, err)
+	}
+	again, err := checker.Replay(t.Context(), result.Trace, nil)
+	if err != nil || !reflect.DeepEqual(again.Steps, result.Trace.Steps) {
+		t.Errorf("the replay gives %v, and\n%+v\nin place of\n%+v", err, again, result.Trace.Steps)
 	}
 }

@@ -112,6 +112,8 @@ func checkArray(array *protocol.Array) error {
 		return fmt.Errorf("array %s has mbarriers, so it must be shared and cannot be flags", array.Name)
 	case array.Bits < 0 || array.Bits > 64:
 		return fmt.Errorf("array %s has %d bits; it may have up to 64", array.Name, array.Bits)
+	case !hasSoundStripes(array):
+		return fmt.Errorf("array %s has stripes that no bundle could have", array.Name)
 	}
 	return nil
 }

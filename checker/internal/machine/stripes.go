@@ -2,6 +2,7 @@ package machine
 
 import (
 	"fmt"
+	"slices"
 	"sort"
 	"strings"
 
@@ -9,6 +10,15 @@ import (
 )
 
 // This file names the cells that stand for a word of each thread of a bundle.
+
+// hasSoundStripes guards against those of a damaged recording.
+func hasSoundStripes(array *protocol.Array) bool {
+	const widestAccess, mostLanes = 32, 1024
+	return !slices.ContainsFunc(array.Bundled, func(s protocol.Stripes) bool {
+		return array.Element == nil || array.Element.Bytes < 1 || array.Element.CellBytes < 1 || s.Size < int64(array.Element.CellBytes) || s.Size > widestAccess ||
+			s.Start < 0 || s.End < s.Start || s.End-s.Start > mostLanes*s.Size
+	})
+}
 
 // Stripes returns the bytes of the bundle whose words the span is, if it is any's.
 func (s Span) Stripes() (stripes protocol.Stripes, bundled bool) {

@@ -23,6 +23,13 @@ type Band struct {
 // Lanes counts them.
 func (b Band) Lanes() int64 { return (b.End - b.Start) / b.Size }
 
+// fits reports whether a bundle could have the band in a region.
+func (b Band) fits(r *Region) bool {
+	const mostLanes = 1024
+	return b.Size >= b.Width && b.Size <= 2*widestWord && b.Size%b.Width == 0 && b.Start < b.End && b.End <= r.Bytes() &&
+		(b.End-b.Start)%b.Size == 0 && b.Lanes() <= mostLanes
+}
+
 // band is a Band of a layout. written is false while it has only been polled.
 type band struct {
 	Band
@@ -48,7 +55,10 @@ func (l *Layout) ForgetBands() {
 		r.bands = nil
 	}
 	for _, b := range l.revisedBands {
-		if r := l.regions[b.region]; !r.keepsApart(b.Start, b.End) && len(r.bandsIn(b.Start, b.End)) == 0 {
+		switch r := l.regions[b.region]; {
+		case !l.mayHaveBands(r, b.Width):
+			r.apart.fill(b.Start, b.End, 1)
+		case !r.keepsApart(b.Start, b.End) && len(r.bandsIn(b.Start, b.End)) == 0:
 			r.addBand(b.Band)
 		}
 	}
@@ -97,7 +107,7 @@ func (l *Layout) Misfits(of *Region, b Band) (lanes []int) {
 	l.lock()
 	defer l.unlock()
 	r := l.regions[of.index]
-	none := r.Shared || b.Width != 0 && l.rehearsing && !l.startsAlike(r, b.Width)
+	none := b.Width != 0 && l.rehearsing && !l.mayHaveBands(r, b.Width)
 	for lane := int64(0); lane < b.Lanes() && (none || r.keepsApart(b.Start+lane*b.Size, b.End)); lane++ {
 		if start := b.Start + lane*b.Size; none || r.keepsApart(start, start+b.Size) {
 			lanes = append(lanes, int(lane))
@@ -106,13 +116,13 @@ func (l *Layout) Misfits(of *Region, b Band) (lanes []int) {
 	return lanes
 }
 
-// startsAlike reports whether all the words of a width have one initial value on each rank.
-func (l *Layout) startsAlike(r *laidOut, width int64) bool {
+// mayHaveBands reports whether a region is global, and all its words of a width have one initial value on each rank.
+func (l *Layout) mayHaveBands(r *laidOut, width int64) bool {
 	alike := &r.alike[markOf(width)]
 	if *alike == nil {
-		*alike = new(true)
+		*alike = new(!r.Shared)
 		for pe := 0; pe < l.bundlingPEs && r.Init != nil && **alike; pe++ {
-			**alike = len(r.flags[markOf(width)].Init(pe)) <= 1
+			**alike = len(l.array(r, width).Init(pe)) <= 1
 		}
 	}
 	return **alike

@@ -65,7 +65,7 @@ type laidOut struct {
 	// authors write its flags, and invariant says that some are read through the non-coherent cache.
 	authors   map[author]bool
 	invariant bool
-	// bands are in order, and none may be where bytes are apart. alike remembers what startsAlike has found.
+	// bands are in order, and none may be where bytes are apart. alike remembers what mayHaveBands has found.
 	bands []band
 	apart marks
 	alike [6]*bool
@@ -120,9 +120,10 @@ func (l *Layout) Learn(revision string) {
 		l.regions[region].authors[by] = true
 	case says(apartRevision, &w.offset, &b.End) && b.End <= l.regions[region].Bytes():
 		l.regions[region].apart.fill(w.offset, b.End, 1)
-	case l.bundlingPEs > 0 && says(bandRevision, &w.offset, &b.End, &b.Size, &w.width) && isWidth() && b.Size >= w.width && b.End > w.offset && b.End <= l.regions[region].Bytes():
-		b.Start, b.Width = w.offset, w.width
-		l.revisedBands, l.parted = append(l.revisedBands, revisedBand{region, b}), true
+	case l.bundlingPEs > 0 && says(bandRevision, &w.offset, &b.End, &b.Size, &w.width) && isWidth():
+		if b.Start, b.Width = w.offset, w.width; b.fits(l.regions[region].Region) {
+			l.revisedBands, l.parted = append(l.revisedBands, revisedBand{region, b}), true
+		}
 	}
 }
 

@@ -8,8 +8,9 @@ ALL = list(range(N))
 SENT = [word for t in ALL for word in (t, 1)]
 send = kernel("bands.ptx", "send")
 receive = kernel("bands.ptx", "receive")
-lines = tensor("lines", 2 * N, "u32", init = SENT if HOW == "filled" else 0, flags = HOW == "declared")
+lines = tensor("lines", 2 * N, "u32", init = SENT if HOW.endswith("filled") else 0, flags = HOW == "declared")
 source = tensor("source", N, "u32", init = ANY if HOW == "opaque" else [ANY if t % 2 and HOW == "half_opaque" else t for t in ALL])
+spare = tensor("spare", 2 * N, "u32")
 out = tensor("out", N, "u32")
 
 def sending(threads = 64, stream = 0):
@@ -24,6 +25,15 @@ def main():
         receiving()
     elif HOW == "filled":
         receiving()
+    elif HOW in ["sometimes", "sometimes_filled"]:
+        launch(send, (spare, source), threads = 64)
+        if choose(2) == 0:
+            return
+        launch(send, (lines, source), blocks = 1, threads = 64)
+        stream_sync()
+        check(read(lines[2 * 50]) == 50 and read(lines[2 * 100]) == (100 if HOW == "sometimes_filled" else 0))
+        check(HOW == "sometimes_filled", "found")
+        return
     elif HOW == "rewritten":
         sending()
         stream_sync()
@@ -68,3 +78,5 @@ case("one_line_is_waited_for", how = "waited_for", expect = "race", match = "lin
 case("filled_apart", how = "filled")
 case("opaque", how = "opaque")
 case("half_opaque_apart", how = "half_opaque")
+case("only_some_executions_have_a_band", how = "sometimes", expect = "assertion", match = "found")
+case("which_may_not_start_alike_apart", how = "sometimes_filled")
