@@ -41,11 +41,8 @@ func (t Thread) Leaves(v Variables) bool {
 }
 
 // With returns where another thread would be by now, if AddDifferences found it to differ only in some variables from an earlier
-// state of this one, which has left them alone since. It reports whether the front end can tell.
-func (t Thread) With(v Variables, from Thread) (Thread, bool) {
-	state, knows := t.state.(idler)
-	if knows {
-		t.state = state.With(v.depth, v.registers, from.state)
-	}
-	return t, knows
+// state of this one, which has left them alone since.
+func (t Thread) With(v Variables, from Thread) Thread {
+	t.state = t.state.(idler).With(v.depth, v.registers, from.state)
+	return t
 }

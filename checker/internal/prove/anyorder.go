@@ -113,25 +113,27 @@ func (p *pass) meets(t *threadClaims, v *vertex, need *prerequisite) bool {
 // wouldTeach credits a copy of the thread with a reading, sees whether it then knows of an access, and takes all that back.
 func (p *pass) wouldTeach(t *threadClaims, r reading, c record.Conflict) bool {
 	trial := &threadClaims{Thread: t.Thread, snapshot: t.snapshot}
-	floors, testimonies := p.floors, len(p.witnesses.all)
-	p.floors = floorTable{}
+	floors := p.floors
+	p.floors, p.witnesses.trial = floorTable{}, []record.Time{}
 	p.take(trial, r)
 	sees := p.seesAccess(trial.observer(), c)
 	p.floors = floors
-	p.witnesses.retract(testimonies, t.Home)
+	p.witnesses.retract(t.Home)
 	return sees
 }
 
-// retract drops all but the first so many witnesses. The rest must be of one block.
-func (ws *witnesses) retract(kept int, home int32) {
-	for ; len(ws.all) > kept; ws.all = ws.all[:len(ws.all)-1] {
-		if w := ws.all[len(ws.all)-1]; ws.shared[w.fact] == int32(len(ws.all)) {
-			ws.shared[w.fact] = w.older
-			ws.counts[w.fact]--
+// retract drops the witnesses of a trial, which must be of one block.
+func (ws *witnesses) retract(home int32) {
+	for _, fact := range slices.Backward(ws.trial) {
+		last := len(ws.all) - 1
+		if older := ws.all[last].older; int(ws.shared[fact]) == len(ws.all) {
+			ws.shared[fact] = older
 		} else {
-			ws.local[witnessKey{w.fact, home}] = w.older
+			ws.local[witnessKey{fact, home}] = older
 		}
+		ws.all = ws.all[:last]
 	}
+	ws.trial = nil
 }
 
 // avoids reports whether some path gets through the poll without a deferred access.

@@ -152,7 +152,7 @@ func (p *pass) justify() bool {
 		justified = p.justifyWatch(w) && justified
 	}
 	for _, c := range p.subsumptions {
-		if p.run.Program.Interrupted() || !p.subsumes(c) {
+		if p.scratch.reset(); p.run.Program.Interrupted() || !p.subsumes(c) {
 			p.assumed.unsubsumed[c.pair()], justified = true, false
 		}
 	}

@@ -74,7 +74,7 @@ func (p *pass) checkReset(t *threadClaims, o observer, w *record.Write, f freshn
 	if previous.AddGroup == nil {
 		return
 	}
-	counts := slices.Clone(p.included(t, previous.AddGroup).counts)
+	counts := p.scratch.counts.clone(p.included(t, previous.AddGroup).counts)
 	p.extend(counts, o, &previous.AddGroup.Group, f)
 	for i, chain := range previous.AddGroup.Chains {
 		if p.gap == nil && int(counts[i]) < len(chain.Writes) {
@@ -95,7 +95,7 @@ func (p *pass) appendSums(values []series, t *threadClaims, set *record.Write, f
 	s, present := p.included(t, set.AddGroup), p.candidates(t, g)
 	sure := s.counts
 	if f != stale {
-		sure = slices.Clone(sure)
+		sure = p.scratch.counts.clone(sure)
 		p.extend(sure, t.observer(), g, f)
 	}
 	high, landed := massOf(g, present), massOf(g, p.past(g))
@@ -192,7 +192,7 @@ type share struct {
 // shares works out, from how much a value includes, which adds it does. A chain must supply whatever the other
 // candidates cannot.
 func (p *pass) shares(group *record.AddGroup, present []int32, least masses) []share {
-	high, shares := massOf(&group.Group, present), make([]share, len(group.Chains))
+	high, shares := massOf(&group.Group, present), p.scratch.shares.make(len(group.Chains))
 	prefix := p.assumePrefix(group, least[0], high[0] > least[0])
 	for i, c := range group.Chains {
 		slack, s := high[direction(c)]-least[direction(c)], &shares[i]
@@ -216,7 +216,7 @@ func (p *pass) shares(group *record.AddGroup, present []int32, least masses) []s
 func (p *pass) addFromGroup(l *gain, t *threadClaims, group *record.AddGroup, least masses, read []int32) {
 	s, present := p.included(t, group), p.candidates(t, &group.Group)
 	shares := p.shares(group, present, least)
-	reached := make([]int32, len(shares))
+	reached := p.scratch.counts.make(len(shares))
 	if len(shares) > fewAdds && read != nil { // so that the lists do not grow a step at a time
 		l.causes, l.deliveries = slices.Grow(l.causes, len(shares)), slices.Grow(l.deliveries, len(shares))
 	}
@@ -254,7 +254,7 @@ func (p *pass) addOneMore(l *gain, t *threadClaims, group *record.AddGroup, reac
 		if c.Falls || reached[i] >= present[i] {
 			continue
 		}
-		next := &gain{}
+		next := p.scratch.gain()
 		p.addFrom(next, t, c, reached[i], reached[i]+1 == present[i])
 		if common = p.shared(common, next); len(common.causes) == 0 {
 			return

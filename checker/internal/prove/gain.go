@@ -137,7 +137,7 @@ func (p *pass) addFrom(l *gain, t *threadClaims, c *record.Chain, n int32, exact
 	by := m.snapshot()
 	cause, knowledge := by.only(onlyCauses), by.only(lessUnflushed)
 	if w.Transfer == nil && m.sure < w.Time {
-		cause.at, knowledge.portion = m.sure, lessCauses
+		cause.at, knowledge.portion, p.knowsUncaused = m.sure, lessCauses, true
 	}
 	l.causes = append(l.causes, cause)
 	if c.ByNIC() { // T8
@@ -203,11 +203,12 @@ func (p *pass) gainOf(t *threadClaims, r reading) *gain {
 		return p.gainOfCounter(t, r)
 	}
 	// The first source in each chain speaks for the rest.
-	var firsts []alternative
+	var room [4]alternative
+	firsts := room[:0]
 	for _, from := range r.sources {
 		w := r.cell.Sets[from.set]
 		if w.Chain == nil {
-			return &gain{}
+			return p.scratch.gain()
 		}
 		if at := slices.IndexFunc(firsts, func(a alternative) bool { return a.Chain == w.Chain }); at >= 0 {
 			firsts[at].exact = false
@@ -238,7 +239,7 @@ type alternative struct {
 }
 
 func (p *pass) gainFrom(t *threadClaims, a alternative) *gain {
-	l := &gain{}
+	l := p.scratch.gain()
 	if a.Chain != nil {
 		p.addFrom(l, t, a.Chain, a.Index, a.exact)
 	}
@@ -304,14 +305,23 @@ func (p *pass) take(t *threadClaims, r reading) *gain {
 
 // credit gives the thread a gain. fragile says that P1 may hold its floors back.
 func (p *pass) credit(t *threadClaims, l *gain, m manner, fragile bool) {
-	learnt := l.causes
+	learnt := p.scratch.learnt[:0]
+	var acquired []snapshot
 	for scope := range m.upTo {
-		if scope >= m.from {
-			learnt = append(learnt, l.offered[scope]...)
-		} else {
-			t.unacquired[scope] = append(t.unacquired[scope], l.offered[scope]...)
+		if offered := l.offered[scope]; scope < m.from {
+			t.unacquired[scope] = append(t.unacquired[scope], offered...)
+		} else if len(offered) > 0 && !slices.Equal(offered, acquired) {
+			learnt, acquired = append(learnt, offered...), offered
 		}
 	}
+	for _, cause := range l.causes { // the two lists are in the same order, and an offer mostly includes its cause
+		if len(acquired) > 0 && !p.knowsUncaused && acquired[0].portion.includes(caused) && acquired[0].only(onlyCauses) == cause {
+			acquired = acquired[1:]
+		} else {
+			learnt = append(learnt, cause)
+		}
+	}
+	p.scratch.learnt = learnt
 	p.learn(t, learnt)
 	if m.from == protocol.Sys && m.upTo > protocol.Sys {
 		for _, d := range l.deliveries {

@@ -146,24 +146,32 @@ func either(a, b []reading) (both []reading, weakened bool) {
 }
 
 func union(a, b []source) (both []source, wider bool) {
-	both = a
-	for _, s := range b {
-		at, found := slices.BinarySearchFunc(both, s, func(a, b source) int { return cmp.Compare(a.set, b.set) })
-		if found {
-			if s.least = (masses{min(s.least[0], both[at].least[0]), min(s.least[1], both[at].least[1])}); s == both[at] {
-				continue
-			}
-		}
-		if !wider {
-			both, wider = slices.Clone(a), true
-		}
-		if found {
-			both[at] = s
-		} else {
-			both = slices.Insert(both, at, s)
-		}
+	if !slices.ContainsFunc(b, func(s source) bool {
+		at, found := indexOfSet(a, s)
+		return !found || s.least.atLeast(a[at].least) != s.least
+	}) {
+		return a, false
 	}
-	return both, wider
+	both = append(make([]source, 0, len(a)+len(b)), a...)
+	for _, s := range b {
+		both = include(both, s)
+	}
+	return both, true
+}
+
+// include adds a source to a list, in place.
+func include(sources []source, s source) []source {
+	at, found := indexOfSet(sources, s)
+	if !found {
+		return slices.Insert(sources, at, s)
+	}
+	least := &sources[at].least
+	*least = masses{min(s.least[0], least[0]), min(s.least[1], least[1])}
+	return sources
+}
+
+func indexOfSet(sources []source, s source) (at int, found bool) {
+	return slices.BinarySearchFunc(sources, s.set, func(a source, set int32) int { return cmp.Compare(a.set, set) })
 }
 
 type visit uint8

@@ -102,6 +102,9 @@ type pass struct {
 	reviews  []record.Time
 	reviewed int
 
+	// knowsUncaused is true once a view may know of an event and not claim that it has happened (F12).
+	knowsUncaused bool
+
 	threads   []threadClaims
 	witnesses witnesses
 	// checked counts the conflicts that have been checked.

@@ -21,6 +21,14 @@ func (p *pass) after(v *vertex, from source) []reading {
 		return v.readings
 	}
 	cell := p.run.CellOf(v.op.Cell)
+	if len(v.readings) == 0 || len(v.readings) == 1 && v.readings[0].cell == cell { // the usual case takes one allocation
+		both := &struct {
+			readings [1]reading
+			sources  [1]source
+		}{sources: [1]source{from}}
+		both.readings[0] = reading{cell, mannerOf(&v.op), both.sources[:]}
+		return both.readings[:]
+	}
 	readings := make([]reading, 0, len(v.readings)+1)
 	for _, r := range v.readings {
 		if r.cell != cell {
@@ -90,8 +98,8 @@ func (p *pass) fits(at machine.Thread, count int64) bool {
 // expandLevel follows one more load on every path that has not reached the operation.
 func (p *pass) expandLevel(t *threadClaims) {
 	g := &p.graph
-	level := slices.Clone(g.fresh)
-	g.fresh = g.fresh[:0]
+	level := g.fresh
+	g.fresh, p.scratch.level = p.scratch.level[:0], level
 	first := &level[0].op
 	elsewhere := func(v *vertex) bool {
 		return v.op.Via != first.Via || v.op.PE != first.PE || v.op.QP != first.QP || v.op.Context != first.Context || v.op.OnlyReads() != first.OnlyReads()
@@ -106,7 +114,8 @@ func (p *pass) expandLevel(t *threadClaims) {
 			continue
 		}
 		if i == 0 || !v.op.Equal(&level[i-1].op) {
-			values = p.readable(values[:0], t, v)
+			values = p.readable(p.scratch.values[:0], t, v)
+			p.scratch.values = values
 			p.checkOpaque(t, v, values)
 			p.blamePool(p.run.CellOf(v.op.Cell))
 		}
@@ -259,14 +268,11 @@ func (p *pass) link(v *vertex, r readable, next machine.Thread, op *machine.Op) 
 // takeShared credits the thread with the readings that all paths so far share. Those that are alike on all of them
 // have no more to teach.
 func (p *pass) takeShared(t *threadClaims) {
-	frontier := slices.Concat(p.graph.fresh, p.graph.exits)
-	if len(frontier) == 0 {
+	frontier := append(append(p.scratch.frontier[:0], p.graph.fresh...), p.graph.exits...)
+	if p.scratch.frontier = frontier; len(frontier) == 0 {
 		return
 	}
-	shared := frontier[0].readings
-	for _, v := range frontier[1:] {
-		shared, _ = either(shared, v.readings)
-	}
+	shared := p.sharedReadings(frontier)
 	for _, r := range shared {
 		if !slices.ContainsFunc(t.taken, r.equal) {
 			p.take(t, r)
@@ -283,6 +289,32 @@ func (p *pass) takeShared(t *threadClaims) {
 		}
 	}
 	t.taken = shared
+}
+
+// sharedReadings is either for any number of vertices.
+func (p *pass) sharedReadings(vertices []*vertex) (shared []reading) {
+	if len(vertices) == 1 {
+		return vertices[0].readings
+	}
+readings:
+	for _, r := range vertices[0].readings {
+		p.scratch.sources = append(p.scratch.sources[:0], r.sources...)
+		for _, v := range vertices[1:] {
+			at := slices.IndexFunc(v.readings, func(other reading) bool { return other.cell == r.cell })
+			if at < 0 {
+				continue readings
+			}
+			r.manner = r.manner.weaker(v.readings[at].manner)
+			for _, s := range v.readings[at].sources {
+				p.scratch.sources = include(p.scratch.sources, s)
+			}
+		}
+		if !slices.Equal(r.sources, p.scratch.sources) {
+			r.sources = slices.Clone(p.scratch.sources)
+		}
+		shared = append(shared, r)
+	}
+	return shared
 }
 
 // checkEnds checks that no values which may stay the newest for ever can keep the thread going round (H1).
@@ -348,7 +380,7 @@ func (p *pass) update(t *threadClaims, e *record.Event, op *machine.Op, shelved 
 				p.deviates(t, nil)
 				return nil
 			}
-			read.sources, _ = union(read.sources, []source{r.source})
+			read.sources = include(read.sources, r.source)
 			switch {
 			case repeats:
 			case p.sketching && len(t.locals) > 0:

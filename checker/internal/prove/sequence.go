@@ -101,7 +101,7 @@ func (p *pass) superseded(t *threadClaims, o observer, c *record.Cell, f freshne
 	if f == stale && o.behind == nil {
 		return *s
 	}
-	further := floorBound{counts: slices.Clone(s.counts), moved: s.moved}
+	further := floorBound{counts: p.scratch.counts.clone(s.counts), moved: s.moved}
 	p.raiseFloor(&further, o, c, f)
 	return further
 }
@@ -267,7 +267,8 @@ func (p *pass) checkAccess(t *threadClaims, o observer, c *record.Cell, a access
 	if !c.Counts {
 		return
 	}
-	for _, set := range liveSets(nil, c, gone, counts) {
+	var room [8]*record.Write
+	for _, set := range liveSets(room[:0], c, gone, counts) {
 		if set.AddGroup != nil && (mayTear || !a.reachesAll(t, set.AddGroup.Reach)) {
 			check(&set.AddGroup.Group, p.included(t, set.AddGroup).counts, present(&set.AddGroup.Group))
 		}

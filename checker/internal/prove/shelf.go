@@ -78,13 +78,9 @@ func (p *pass) unshelve(t *threadClaims, e *record.Event) {
 	for i := range carriers {
 		carrier := &carriers[i]
 		for _, shelved := range s.locals {
-			state, known := carrier.state.With(s.variables, shelved.state)
-			if !known {
-				p.deviates(t, nil)
-				return
-			}
-			readings := append(slices.Clip(shelved.readings), carrier.readings...)
-			t.locals = append(t.locals, successor{local: local{state, readings}, result: carrier.result, whole: carrier.whole})
+			t.locals = append(t.locals, *carrier)
+			next := &t.locals[len(t.locals)-1]
+			next.shelved, next.variables, next.readings = shelved.state, s.variables, append(slices.Clip(shelved.readings), carrier.readings...)
 		}
 	}
 	if len(t.taken) == 0 {

@@ -14,6 +14,9 @@ type successor struct {
 	result protocol.Result
 	// whole is as machine.Thread.Whole says of the operation that it is on its way through.
 	whole bool
+	// If there are any variables, it has yet to take their values from a state that was shelved.
+	variables machine.Variables
+	shelved   machine.Thread
 	// op is set once the state has moved on, unless the successor before it has the same state.
 	op machine.Op
 }
@@ -21,6 +24,9 @@ type successor struct {
 func advance(successors []successor) {
 	for i := range successors {
 		s := &successors[i]
+		if s.variables != (machine.Variables{}) {
+			s.state = s.state.With(s.variables, s.shelved)
+		}
 		if s.whole {
 			s.state = s.state.NextOfWhole(s.result)
 		} else {

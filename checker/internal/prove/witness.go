@@ -14,10 +14,11 @@ import (
 // to have learnt it. Whoever knows of a witness knows the fact.
 
 type witness struct {
-	fact  record.Time
 	slot  int32
 	at    record.Time
 	older int32
+	// count is that of the shared witnesses of its fact, up to itself.
+	count uint8
 	// fragile is true if P1 may hold the fact back, so that only a whole view is sure to pass it on.
 	fragile bool
 	// flushed is true if P2 cannot hold it back.
@@ -46,23 +47,33 @@ type witnessKey struct {
 type witnesses struct {
 	all    []witness // lists run through older, which like their heads counts from 1
 	shared []int32   // by fact
-	counts []uint8
 	local  map[witnessKey]int32
+	// trial, if not nil, lists the facts of the last witnesses, which are to be retracted.
+	trial []record.Time
 }
 
 // newWitnesses has room for one of each transfer, which most come to have.
 func newWitnesses(run *record.Run) witnesses {
 	events := run.Events.Last()
-	return witnesses{all: make([]witness, 0, run.Transfers.Len()), shared: make([]int32, events+1), counts: make([]uint8, events+1), local: map[witnessKey]int32{}}
+	return witnesses{all: make([]witness, 0, run.Transfers.Len()), shared: make([]int32, events+1), local: map[witnessKey]int32{}}
+}
+
+func (ws *witnesses) countOf(fact record.Time) uint8 {
+	if ws.shared[fact] == 0 {
+		return 0
+	}
+	return ws.all[ws.shared[fact]-1].count
 }
 
 // testify makes the thread's current event a witness of a fact.
 func (p *pass) testify(t *threadClaims, fact record.Time, fragile bool, extent extent) {
 	ws := &p.witnesses
-	w, head := witness{fact: fact, slot: t.slot, at: t.at, fragile: fragile, extent: extent}, int32(len(ws.all)+1)
-	if ws.counts[fact] < sharedWitnesses {
-		ws.counts[fact]++
-		w.older, ws.shared[fact] = ws.shared[fact], head
+	w, head := witness{slot: t.slot, at: t.at, fragile: fragile, extent: extent}, int32(len(ws.all)+1)
+	if ws.trial != nil {
+		ws.trial = append(ws.trial, fact)
+	}
+	if count := ws.countOf(fact); count < sharedWitnesses {
+		w.count, w.older, ws.shared[fact] = count+1, ws.shared[fact], head
 	} else {
 		key := witnessKey{fact, t.Home}
 		w.older, ws.local[key] = ws.local[key], head
@@ -95,7 +106,7 @@ func (p *pass) witnessed(o observer, l lane, fact record.Time, least extent) boo
 		}
 		return false
 	}
-	return among(ws.shared[fact]) || ws.counts[fact] == sharedWitnesses && among(ws.local[witnessKey{fact, o.home}])
+	return among(ws.shared[fact]) || ws.countOf(fact) == sharedWitnesses && among(ws.local[witnessKey{fact, o.home}])
 }
 
 // route is how a one-sided operation travels. Every write and delivery has one, so it is kept small.
