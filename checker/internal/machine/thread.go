@@ -62,14 +62,20 @@ func (t Thread) inLibrary() bool {
 func (t Thread) Written() protocol.Op { return t.state.Op() }
 
 // Op returns the thread's next primitive. An operation that breaks its contract becomes a Fail.
-func (t Thread) Op() Op {
-	l := lowering{thread: t, program: t.place.program, in: t.state.Op()}
-	l.row = l.in.Kind.Row()
-	l.lower()
-	if l.failure != nil {
-		return Op{scalars: scalars{Kind: l.in.Kind, Traits: ops.Fail.Row().Traits, Failure: l.failure}}
+func (t Thread) Op() (op Op) {
+	t.LoadOp(&op)
+	return op
+}
+
+// LoadOp is Op with fewer copies of the result, which is large.
+func (t Thread) LoadOp(op *Op) {
+	var l lowering
+	l.in = t.state.Op()
+	l.thread, l.program, l.row = t, t.place.program, l.in.Kind.Row()
+	if l.lower(); l.failure != nil {
+		l.out = Op{scalars: scalars{Kind: l.in.Kind, Traits: ops.Fail.Row().Traits, Failure: l.failure}}
 	}
-	return l.out
+	*op = l.out
 }
 
 // Next returns the state after the primitive. For a read of flags the result is the value read, also for a test; for

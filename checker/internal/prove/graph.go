@@ -97,7 +97,7 @@ func (g *graph) enter(l local, op *machine.Op) *vertex {
 	if op != nil {
 		v.op = *op
 	} else {
-		v.op = l.state.Op()
+		l.state.LoadOp(&v.op)
 	}
 	if g.size++; g.index != nil {
 		g.index[l.state] = v

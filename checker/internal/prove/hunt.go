@@ -58,6 +58,16 @@ func (h *hunter) exploit(g *gap) {
 	}
 }
 
+// trySuspect is a record.Plan's Suspect. It leaves a long schedule until the proof has failed, since the model is slow.
+func (h *hunter) trySuspect(run *record.Run, c record.Conflict) (settled bool) {
+	const longest = 1 << 15
+	if schedule := run.Schedule(c.Earlier, c.Later); !h.idle && len(schedule) <= longest {
+		h.run = run
+		h.follow(schedule, false)
+	}
+	return h.findings.Settled()
+}
+
 // seekHang is for a case that expects a hang, which may lie past the gap. It lets one rank run ahead, so that a value which
 // the others wait for goes by, and so that they make no access that could race first.
 func (h *hunter) seekHang() {

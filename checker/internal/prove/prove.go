@@ -26,11 +26,18 @@ func Run(ctx context.Context, request engine.Request) engine.Outcome {
 // attempt is Run for one approach, and one case of its choices.
 func attempt(ctx context.Context, request engine.Request, a *approach) result {
 	request.Gauge.Begin("recording", 0)
+	early := hunter{ctx: ctx, idle: a.withoutHunts, findings: engine.Findings{Goal: request.Goal}}
 	run := record.Record(ctx, request.Program, record.Plan{
-		Exact: a.exact, Choices: a.choices, Workers: request.Workers, MaxEvents: request.MaxStates, Progress: request.Recorded,
+		Exact: a.exact, Choices: a.choices, Workers: request.Workers, MaxEvents: request.MaxStates, Progress: request.Recorded, Suspect: early.trySuspect,
 	})
 	events := int64(run.Events.Last())
+	if !run.Stopped && run.Refusal == nil || early.findings.Settled() {
+		request.Count("prove.accesses", int(run.Accesses))
+		request.Count("prove.cells", int(run.CellsAccessed))
+	}
 	switch {
+	case early.findings.Settled():
+		return result{Outcome: early.findings.Cut(events, unorderedAccesses)}
 	case ctx.Err() != nil:
 		return result{Outcome: engine.Stopped(ctx, events)}
 	case run.Stopped:
@@ -38,8 +45,6 @@ func attempt(ctx context.Context, request engine.Request, a *approach) result {
 	case run.Refusal != nil:
 		return result{Outcome: engine.Undecided(events, refusal(run.Refusal.At, run.Refusal.Reason))}
 	}
-	request.Count("prove.accesses", int(run.Accesses))
-	request.Count("prove.cells", int(run.CellsAccessed))
 	horizon := horizonOf(run)
 	found := argue(ctx, &request, a, run, nil, horizon)
 	if found != nil && ctx.Err() == nil {

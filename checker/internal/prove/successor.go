@@ -33,7 +33,7 @@ func advance(successors []successor) {
 			s.state = s.state.Next(s.result)
 		}
 		if i == 0 || s.state != successors[i-1].state {
-			s.op = s.state.Op()
+			s.state.LoadOp(&s.op)
 		}
 	}
 }

@@ -247,7 +247,7 @@ func sortPoints(points []point) {
 	}
 	for i := 1; i < len(points); i++ {
 		p, at := points[i], i
-		for ; at > 0 && points[at-1].order() > p.order(); at-- {
+		for order := p.order(); at > 0 && points[at-1].order() > order; at-- {
 			points[at] = points[at-1]
 		}
 		points[at] = p

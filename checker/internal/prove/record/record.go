@@ -43,6 +43,8 @@ type Plan struct {
 	Draws
 	// Replace, if set, may give a thread another first state. Any core may call it.
 	Replace func(name model.Agent, first machine.Thread) machine.Thread
+	// Suspect, if set, may be told once of a conflict that looks like a race. If it returns true, the run is Stopped.
+	Suspect func(run *Run, c Conflict) bool
 	// Rehearsal asks for a run whose record nobody reads. It goes on past what the argument does not cover.
 	Rehearsal bool
 }
@@ -124,6 +126,8 @@ type recorder struct {
 	listings  []listing
 	reads     List[bufferRead]
 	addGroups int32
+	// spotChecked numbers the last conflict that spotsRace has looked at.
+	spotChecked int32
 
 	readProbes, writeProbes probeLists
 
@@ -303,7 +307,7 @@ func (r *recorder) poll(t *runner, op *machine.Op) (passed bool) {
 		if path.JustMarked() {
 			r.polled = r.polled[:0]
 		}
-		*op = next.Op()
+		next.LoadOp(op)
 	}
 	return true
 }

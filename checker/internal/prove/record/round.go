@@ -47,7 +47,7 @@ func (t *runner) catchUp(into *standing) {
 	case owesNextOfWhole:
 		into.state = t.state.NextOfWhole(t.result)
 	}
-	into.op = into.state.Op()
+	into.state.LoadOp(&into.op)
 }
 
 const (
@@ -148,7 +148,7 @@ func (r *recorder) giveTurns(ctx context.Context, threads []*runner) bool {
 	for i, t := range threads {
 		events := int64(r.Events.Last())
 		if r.turns++; r.turns%64 == 0 {
-			if r.Stopped = ctx.Err() != nil; r.plan.Progress != nil {
+			if r.Stopped = ctx.Err() != nil || r.spotsRace(); r.plan.Progress != nil {
 				r.plan.Progress(events)
 			}
 		}

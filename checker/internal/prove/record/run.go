@@ -160,7 +160,7 @@ type Run struct {
 	// Blocked is the state of a thread that never returned, if there is one.
 	Blocked machine.Thread
 	Refusal *Refusal
-	// Stopped says that the context ended, or that the run reached its limit of events.
+	// Stopped says that the context ended, that the run reached its limit of events, or that Plan.Suspect ended it.
 	Stopped bool
 
 	// Exact and Choices are as in the plan, and Picks lists the split choices that were made.

@@ -124,19 +124,7 @@ func (r *recorder) over() bool {
 // Schedule returns the steps that some events depend on, and those events. With none, it returns the whole run. It may
 // leave out transfers that a quiet or a later transfer has to wait for.
 func (r *Run) Schedule(targets ...Time) []model.Step {
-	needed := make([]bool, r.Events.Last()+1)
-	for _, time := range targets {
-		needed[time] = true
-	}
-	for time, i := r.Events.Last(), r.causes.Last(); time > 0; time-- {
-		for ; i > 0 && r.causes.At(i).event == time; i-- {
-			earlier := r.causes.At(i).earlier
-			needed[earlier] = needed[earlier] || needed[time]
-		}
-		if needed[time] {
-			needed[r.Events.At(time).previous] = true
-		}
-	}
+	needed := r.causesOf(0, targets...)
 	var steps []model.Step
 	for time := Time(1); time <= r.Events.Last(); time++ {
 		if !needed[time] && len(targets) > 0 {
@@ -147,6 +135,30 @@ func (r *Run) Schedule(targets ...Time) []model.Step {
 		}
 	}
 	return steps
+}
+
+// causesOf marks some events and all that they depend on, from a time on. That time has index 0.
+func (r *Run) causesOf(from Time, targets ...Time) []bool {
+	needed := make([]bool, r.Events.Last()+1-from)
+	need := func(time Time) {
+		if time >= from {
+			needed[time-from] = true
+		}
+	}
+	for _, time := range targets {
+		need(time)
+	}
+	for time, i := r.Events.Last(), r.causes.Last(); time > from; time-- {
+		for ; i > 0 && r.causes.At(i).event == time; i-- {
+			if needed[time-from] {
+				need(r.causes.At(i).earlier)
+			}
+		}
+		if needed[time-from] {
+			need(r.Events.At(time).previous)
+		}
+	}
+	return needed
 }
 
 func (r *Run) step(time Time) (step model.Step, isStep bool) {
