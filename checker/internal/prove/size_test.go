@@ -74,3 +74,11 @@ func BenchmarkDeployed(b *testing.B) {
 		})
 	}
 }
+
+func TestAnEarlyRaceEndsALongRun(t *testing.T) {
+	const whole = 150 * 149 * 4 * 12
+	program := enginetest.Load(t, filepath.Join("../../..", alltoall), "one_buffer", "n=150 iters=12")
+	if got := enginetest.Run(t, prove.Run, program, engine.Request{}); got.Verdict != protocol.Race || got.States > whole/2 {
+		t.Errorf("got %s after %d events", got.Verdict, got.States)
+	}
+}

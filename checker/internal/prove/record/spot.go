@@ -6,7 +6,7 @@ import "sort"
 // the causes in this one run leave the two accesses unordered.
 
 // firstSpotCheck is the fewest events at which it looks. It looks again each time that the run has grown by a quarter.
-const firstSpotCheck = 1 << 18
+const firstSpotCheck = 1 << 16
 
 // spotsRace reports whether Plan.Suspect has been given such a conflict, and wants the run to end.
 func (r *recorder) spotsRace() bool {
