@@ -289,7 +289,7 @@ func (p *pass) creditedTo(t *threadClaims, group *record.AddGroup, r reading) []
 
 // take credits the thread with a read that it is sure to have made, and returns the gain.
 func (p *pass) take(t *threadClaims, r reading) *gain {
-	t.exposed = slices.DeleteFunc(t.exposed, func(e exposure) bool { return e.cell == r.cell.Cell && e.time < p.now })
+	p.settleBefore(t, r)
 	p.noteOwnWords(t, r.cell)
 	l := p.gainOf(t, r)
 	fragile := p.holdsBack && r.cell.Stored

@@ -17,11 +17,14 @@ type local struct {
 
 // reading says that the last read of a cell had one of some sources, and was at least as strong as manner.
 type reading struct {
-	cell    *record.Cell
-	manner  manner
+	cell   *record.Cell
+	manner manner
+	// since is the first event whose poll may have made that read.
+	since   record.Time
 	sources []source // by set
 }
 
+// equal reports whether two readings teach the same.
 func (r reading) equal(other reading) bool {
 	return other.cell == r.cell && other.manner == r.manner && slices.Equal(other.sources, r.sources)
 }
@@ -129,8 +132,8 @@ func either(a, b []reading) (both []reading, weakened bool) {
 		wider := true
 		if at >= 0 {
 			r.sources, wider = union(r.sources, b[at].sources)
-			r.manner = r.manner.weaker(b[at].manner)
-			wider = wider || r.manner != a[i].manner
+			r.manner, r.since = r.manner.weaker(b[at].manner), min(r.since, b[at].since)
+			wider = wider || r.manner != a[i].manner || r.since != a[i].since
 		}
 		if wider && !weakened {
 			both, weakened = slices.Clone(a[:i]), true

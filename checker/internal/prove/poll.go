@@ -26,7 +26,7 @@ func (p *pass) after(v *vertex, from source) []reading {
 			readings [1]reading
 			sources  [1]source
 		}{sources: [1]source{from}}
-		both.readings[0] = reading{cell, mannerOf(&v.op), both.sources[:]}
+		both.readings[0] = reading{cell, mannerOf(&v.op), p.now, both.sources[:]}
 		return both.readings[:]
 	}
 	readings := make([]reading, 0, len(v.readings)+1)
@@ -35,7 +35,7 @@ func (p *pass) after(v *vertex, from source) []reading {
 			readings = append(readings, r)
 		}
 	}
-	return append(readings, reading{cell, mannerOf(&v.op), []source{from}})
+	return append(readings, reading{cell, mannerOf(&v.op), p.now, []source{from}})
 }
 
 // reach takes a thread from all of its states through its recorded operation. For a read-modify-write it returns the
@@ -304,7 +304,7 @@ readings:
 			if at < 0 {
 				continue readings
 			}
-			r.manner = r.manner.weaker(v.readings[at].manner)
+			r.manner, r.since = r.manner.weaker(v.readings[at].manner), min(r.since, v.readings[at].since)
 			for _, s := range v.readings[at].sources {
 				p.scratch.sources = include(p.scratch.sources, s)
 			}
@@ -369,7 +369,7 @@ func (p *pass) leaveGraph(t *threadClaims, e *record.Event, op *machine.Op) (inh
 // update takes the exits through a read-modify-write. Unless it is an add, it must always leave the same value.
 func (p *pass) update(t *threadClaims, e *record.Event, op *machine.Op, shelved bool) *gain {
 	w := p.run.Writes.At(e.Ref)
-	read := reading{cell: w.Cell, manner: mannerOf(op)}
+	read := reading{cell: w.Cell, manner: mannerOf(op), since: p.now}
 	for _, v := range p.graph.exits {
 		from, repeats := v.local, false
 		if first := p.graph.exits[0]; shelved {

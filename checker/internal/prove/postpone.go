@@ -27,6 +27,21 @@ func (t *threadClaims) settleExposures(op *machine.Op) {
 	t.exposed = slices.DeleteFunc(t.exposed, func(e exposure) bool { return !op.Passes(e.cell) })
 }
 
+// settleBefore drops the accesses to a cell that come before a read of it, which cannot pass them. A path that has kept an older
+// value has made no such read since, so its last load of the cell may still be postponed.
+func (p *pass) settleBefore(t *threadClaims, r reading) {
+	if r.since == p.now {
+		t.exposed = slices.DeleteFunc(t.exposed, func(e exposure) bool { return e.cell == r.cell.Cell && e.time < p.now })
+		return
+	}
+	for i := range t.exposed {
+		if e := &t.exposed[i]; e.cell == r.cell.Cell {
+			e.time = max(e.time, r.since)
+		}
+	}
+	slices.SortStableFunc(t.exposed, func(a, b exposure) int { return int(a.time - b.time) })
+}
+
 // expose notes the accesses of the poll in hand that may be postponed.
 func (p *pass) expose(t *threadClaims) {
 	if fusion := p.assumed.fusion; fusion != nil && fusion.Has(t.Name) { // its next operation need not be the loader's

@@ -57,6 +57,7 @@ var cachingLines = []string{
 	"while atomic_load(other) == 0: pass", "check(atomic_load(tail) >= VAR)", "check(VAR CLAIM NUM)", "check(VAR CLAIM NUM)",
 	"check(atomic_load(other) == 0 or VAR CLAIM NUM)", "check(atomic_load(other) == 1 or VAR CLAIM NUM)", "if atomic_load(other) == 1: VAR = NUM",
 	"for _ in range(2): stop(); check(VAR CLAIM NUM)", "if VAR == NUM: read(data[2])",
+	"VAR = VAR if VAR >= NUM else min(poll(NUM, 0, ORDER), 2)",
 }
 
 func drawCachingLine(t *rapid.T, from []string) string {
@@ -74,7 +75,7 @@ func TestProofsOfCachedPollsAgreeWithNaive(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		memory := rapid.SampledFrom([]string{"ptx", "practical", "sc"}).Draw(t, "memory")
 		window, raised := rapid.IntRange(1, 2).Draw(t, "window"), rapid.IntRange(0, 2).Draw(t, "raised")
-		lines, last := []string{"a = poll(1, a, ACQUIRE)"}, "pass"
+		lines, last := []string{drawCachingLine(t, []string{"a = poll(1, a, ORDER)"})}, "pass"
 		source := func(lines []string, last string) string {
 			return fmt.Sprintf(cachingReader, memory, window, raised, strings.Join(lines, "\n    "), last)
 		}

@@ -104,6 +104,25 @@ def main():
     for _ in range(9):
         fence()
     launch(spin, stream = 1)`,
+		"a load stays postponed past a poll that only other paths make": `
+def main():
+    if my_pe() == 0:
+        atomic_store(x[0].on(1), 1)
+        atomic_store(x[0].on(1), 2)
+        while atomic_load(x[1].on(1)) < 2:
+            pass
+        atomic_store(x[0].on(1), 3)
+        return
+    a = 0
+    while a < 1:
+        a = atomic_load(x[0])
+    atomic_store(x[1], 1)
+    if a < 2:
+        while atomic_load(x[0]) < 2:
+            pass
+        a = 2
+    atomic_store(x[1], 2)
+    check(a == 2)`,
 		"two host threads race to launch": `
 def main():
     spawn(lambda: launch(lambda: write(data[0], 1)))
