@@ -291,7 +291,7 @@ func (p *pass) takeShared(t *threadClaims) {
 	t.taken = shared
 }
 
-// sharedReadings is either for any number of vertices.
+// sharedReadings returns what holds at all of some vertices, as either does for two paths.
 func (p *pass) sharedReadings(vertices []*vertex) (shared []reading) {
 	if len(vertices) == 1 {
 		return vertices[0].readings
