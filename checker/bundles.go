@@ -14,16 +14,18 @@ func (o Options) triesBundles() bool {
 	return (o.Engine == Auto || o.Engine == Prove) && o.Hunt == 0
 }
 
-// decideBundled is decide for a draft with bundles. If neither a proof nor a few samples settle it, the bundles are given up.
-func (r *run) decideBundled(ctx context.Context) (engine.Outcome, Engine) {
+// decideBundled is decide for a draft with bundles. It tries a proof, and then a few samples unless that has asked for a revision.
+func (r *run) decideBundled(ctx context.Context) (proof engine.Outcome, by Engine) {
 	const runs, leastSteps = 24, 1 << 14
 	if r.options.Engine == Prove {
-		return r.watched(ctx, Prove, nil), Prove
+		proof = r.watched(ctx, Prove, nil)
+		r.revision = proof.Parting
+		return proof, Prove
 	}
 	defer r.sampler.Store(nil)
 	s := r.startSampler(ctx)
-	proof, by := r.beside(ctx, Prove, s)
-	if settled(proof) || ctx.Err() != nil {
+	proof, by = r.beside(ctx, Prove, s)
+	if r.revision = proof.Parting; settled(proof) || r.revision != "" || ctx.Err() != nil {
 		return proof, by
 	}
 	s.Limit(max(runs*proof.States, leastSteps))

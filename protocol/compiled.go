@@ -1,7 +1,7 @@
 package protocol
 
 // This file is what a trace asks of a front end, so that it can tell the steps of a compiled kernel in that kernel's terms.
-// No engine asks any of it.
+// No verdict rests on any of it.
 
 // Described is a Body that may be a compiled kernel's. Each of its threads is then a *cohort* of the kernel's own threads.
 type Described interface {
@@ -17,6 +17,8 @@ type Kernel struct {
 	Cohorts [][]int `json:"cohorts"`
 	// Revision makes another draft keep these cohorts apart.
 	Revision string `json:"-"`
+	// Parting returns a revision that makes a thread a cohort by itself.
+	Parting func(thread int) string `json:"-"`
 	// Source returns the text of a file that the kernel's stacks name, or nothing.
 	Source func(file string) string `json:"-"`
 }

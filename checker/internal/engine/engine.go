@@ -73,6 +73,8 @@ type Outcome struct {
 	Reason string
 	// GaveUp says where and why a thread could not go on, if one could not, whatever else stopped the engine.
 	GaveUp string
+	// Parting is a revision that takes a thread out of its bundle, where a proof has failed for want of that.
+	Parting string
 	// Runs counts random runs.
 	States, Runs int64
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
+	"github.com/fencepost/fencepost/protocol"
 )
 
 // This file has what a pass must add for its proof to hold of the threads of bundles, which are called lanes here. Every claim
@@ -42,4 +43,31 @@ func (p *pass) noteMeeting(t *threadClaims) {
 func (p *pass) seesAcrossLanes(t *threadClaims, c record.Conflict) bool {
 	common, parted := p.common[t.Thread]
 	return !parted || !p.run.CrossesLanes(c.Earlier, c.Later) || p.seesAccess(observer{snapshot: common, home: t.Home}, c)
+}
+
+// partingAt returns the engine.Outcome's Parting, if a gap is between two bundles' accesses. It sets a lane apart that accesses
+// the bytes of one that is not its twin. That lane then learns only of its twin, so a race between the two shows.
+func partingAt(run *record.Run, g *gap) string {
+	if len(g.pair) != 2 || !run.CrossesLanes(g.pair[0], g.pair[1]) {
+		return ""
+	}
+	var kernel *protocol.Kernel
+	var lanes [2][]int
+	for i, time := range g.pair {
+		t := run.Threads[run.Events.At(time).Thread]
+		if kernel = t.Kernel.Launch.Kernel(); kernel == nil {
+			return ""
+		}
+		lanes[i] = kernel.Cohorts[t.Name.Thread]
+	}
+	earlier := run.StateAt(g.pair[0]).Touches()
+	for _, own := range run.StateAt(g.pair[1]).Touches() {
+		isStranger := func(other protocol.Touch) bool {
+			return max(own.Start, other.Start) < min(own.End, other.End) && slices.Index(lanes[0], other.Thread) != slices.Index(lanes[1], own.Thread)
+		}
+		if slices.ContainsFunc(earlier, isStranger) {
+			return kernel.Parting(own.Thread)
+		}
+	}
+	return ""
 }

@@ -80,7 +80,9 @@ func attempt(ctx context.Context, request engine.Request, a *approach) result {
 	case found != nil && hunt.found:
 		return result{Outcome: hunt.findings.Cut(events, refusal(found.at, found.reason))}
 	case found != nil:
-		return result{Outcome: hunt.findings.Cut(events, refusal(found.at, found.reason)), gap: found}
+		failed := result{Outcome: hunt.findings.Cut(events, refusal(found.at, found.reason)), gap: found}
+		failed.Parting = partingAt(run, found)
+		return failed
 	}
 	return result{Outcome: engine.Outcome{Verdict: protocol.OK, States: events}, picks: run.Picks}
 }

@@ -95,17 +95,21 @@ func TestBundlesProve(t *testing.T) {
 	}
 }
 
-func TestARaceBetweenLanesIsFoundWithoutGivingUpBundles(t *testing.T) {
+func TestRacesBetweenLanesAreFoundWithoutGivingUpBundles(t *testing.T) {
 	t.Parallel()
-	transposed := "and.b32 %r0, %t, 15; shr.u32 %r1, %t, 4; mad.lo.u32 %r0, %r0, 16, %r1; mad.wide.u32 %a5, %r0, 4, %data; ld.u32 %r2, [%a5];"
-	kernel := twins(sendOwn, spinOn("a1", "acquire")+transposed, protocol.Practical)
-	kernel.threads, kernel.smallBundles = 256, false
-	got, bundled := kernel.checkBundles(t, checker.Options{})
-	if got.Verdict != protocol.Race || !bundled {
-		t.Fatalf("it is %s %s, and the draft has bundles: %t", got.Verdict, got.Reason, bundled)
-	}
-	again, err := checker.Replay(t.Context(), got.Trace, kernel.protocol(t))
-	if err != nil || again.Message != got.Trace.Message || len(again.Steps) != len(got.Trace.Steps) {
-		t.Errorf("the replay gives %v, %+v", err, again)
+	for name, index := range map[string]string{
+		"a transposition":      "and.b32 %r0, %t, 15; shr.u32 %r1, %t, 4; mad.lo.u32 %r0, %r0, 16, %r1;",
+		"one thread's mistake": "setp.eq.u32 %p1, %t, 150; selp.b32 %r0, 151, %t, %p1;",
+	} {
+		kernel := twins(sendOwn, spinOn("a1", "acquire")+index+"mad.wide.u32 %a5, %r0, 4, %data; ld.u32 %r2, [%a5];", protocol.Practical)
+		kernel.threads, kernel.smallBundles = 256, false
+		got, bundled := kernel.checkBundles(t, checker.Options{})
+		if got.Verdict != protocol.Race || !bundled {
+			t.Fatalf("%s: it is %s %s, and the draft has bundles: %t", name, got.Verdict, got.Reason, bundled)
+		}
+		again, err := checker.Replay(t.Context(), got.Trace, kernel.protocol(t))
+		if err != nil || again.Message != got.Trace.Message || len(again.Steps) != len(got.Trace.Steps) {
+			t.Errorf("%s: the replay gives %v, %+v", name, err, again)
+		}
 	}
 }

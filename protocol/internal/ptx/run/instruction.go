@@ -37,6 +37,9 @@ func (l *launched) Describe() *protocol.Kernel {
 		}
 	}
 	apart.Alone = setOf(alone)
+	described.Parting = func(thread int) string {
+		return revision{shape: apart.shape, Alone: setOf([]uint16{uint16(thread)})}.String()
+	}
 	sources := sync.OnceValue(func() map[string]string { return k.device.sources(map[string]string{}) })
 	described.Revision, described.Source = apart.String(), func(file string) string { return sources()[file] }
 	return described
