@@ -30,17 +30,17 @@ var specsAtScale = append(
 	check{simple, "shipped_practical", simpleSize}, check{alltoall, "two_buffers", alltoallSize}, check{vllm, "volatile_middle", vllmSize},
 )
 
-// kernel is a harness with the size that its docstring gives, its first case, and the broken ones that set none of those params.
+// kernel is a harness with the size that its docstring gives, its first case, and those that are broken at that size.
 type kernel struct{ spec, size, correct, broken string }
 
 var kernels = []kernel{
 	{"cuda/two_shot", "pes=8 blocks=36 threads=512", "shipped",
 		"shipped_by_the_manual no_start volatile_middle no_block_barrier one_row_of_flags gather_other_block blocks_not_resident"},
-	{"cuda/ll_ring", "pes=8 blocks=16 threads=512 slots=8", "shipped", ""},
+	{"cuda/ll_ring", "pes=8 blocks=16 threads=512 slots=8", "shipped", "shipped_by_the_manual step_not_saved"},
 	{"cuda/simple_ring", "pes=8 blocks=16 threads=544 slots=8 slice=2048 pieces=4", "shipped",
 		"shipped_by_the_manual no_fence gpu_fence no_worker_barrier one_barrier_id"},
-	{"cuda/lamport", "pes=8 blocks=16 threads=512", "shipped", "two_inboxes keeps_negative_zero polls_one_word_by_the_manual clears_this_size"},
-	{"cuda/stream_k", "blocks=132 threads=256 tiles=56 depth=64", "shipped", "no_barrier volatile_semaphore not_reset blocks_not_resident"},
+	{"cuda/lamport", "pes=8 blocks=16 threads=512", "shipped", "two_inboxes keeps_negative_zero polls_one_word_by_the_manual clears_this_size turns_early"},
+	{"cuda/stream_k", "blocks=132 threads=256 tiles=56 depth=64", "shipped", "no_barrier volatile_semaphore not_reset waits_for_any blocks_not_resident"},
 	{"hopper/async_stages", "blocks=108 threads=256 rows=32", "shipped", "waits_for_too_few barrier_before_wait no_empty_groups fetches_before_barrier"},
 	{"hopper/bulk_pipeline", "blocks=132 threads=288 tiles=16", "shipped",
 		"no_fence_before_release no_fence_before_store no_wait_for_store same_parity expects_too_much no_barrier_after_init leaves_early"},
@@ -59,9 +59,10 @@ func ofKernels(names func(kernel) string) (checks []check) {
 
 var (
 	kernelsAtScale = ofKernels(func(k kernel) string { return k.correct })
-	// The last two set their own ranks and slots.
-	plantedAtScale = append(ofKernels(func(k kernel) string { return k.broken }),
-		casesOf(corpus+"kernels/cuda/ll_ring", "blocks=16 threads=512", "no_credit credit_before_barrier")...)
+	// The last three need fewer slots than ranks.
+	plantedAtScale = slices.Concat(ofKernels(func(k kernel) string { return k.broken }),
+		casesOf(corpus+"kernels/cuda/ll_ring", "pes=8 blocks=16 threads=512 slots=4", "no_credit credit_before_barrier"),
+		casesOf(corpus+"kernels/cuda/simple_ring", "pes=8 blocks=16 threads=544 slots=4 slice=2048 pieces=4", "one_slot_too_many"))
 )
 
 // tenfold has pairs of sizes, of which the second makes ten times the accesses.
@@ -72,6 +73,8 @@ var tenfold = slices.Concat(
 	pair(manyThreads, "histogram", "blocks=800", "blocks=8000"),
 	pair(alltoall, "two_buffers", "n=128 iters=4", "n=128 iters=40"),
 	pair(corpus+"kernels/cuda/two_shot", "shipped", "pes=8 blocks=36 threads=512 rounds=2", "pes=8 blocks=36 threads=512 rounds=20"),
+	pair(corpus+"kernels/cuda/ll_ring", "shipped", "pes=8 blocks=16 threads=512 slots=8 rounds=2", "pes=8 blocks=16 threads=512 slots=8 rounds=20"),
+	pair(corpus+"kernels/cuda/lamport", "shipped", "pes=8 blocks=12 threads=512", "pes=8 blocks=120 threads=512"),
 )
 
 func pair(spec, name, small, large string) []check {

@@ -2,6 +2,7 @@ package trace_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/fencepost/fencepost/checker"
@@ -26,5 +27,15 @@ func TestTraceOfACrowdShowsTheThreadsThatMatterAndReplaysWhole(t *testing.T) {
 	}
 	if again, err := checker.Replay(t.Context(), trace, p); err != nil || again.FullText() != trace.FullText() {
 		t.Errorf("it replays as\n%v\nwith the error %v", again, err)
+	}
+}
+
+func TestAWrongValueIsFollowedBackToTheLoadThatDidNotWait(t *testing.T) {
+	const note = "On the way there, pe5 read box = 0"
+	for name, blames := range map[string]bool{"hasty": true, "miscounted": false} {
+		text := find(t, enginetest.Load(t, "testdata/relay.star", name, ""), protocol.Assertion).FullText()
+		if strings.Contains(text, note) != blames || strings.Contains(text, "On the way") != blames {
+			t.Errorf("%s gives\n%s", name, text)
+		}
 	}
 }

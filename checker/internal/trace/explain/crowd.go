@@ -28,13 +28,19 @@ func (t *teller) hasCrowd() bool {
 	return len(threads) > fewThreads
 }
 
-// cutCrowd picks the events to show, given those that the explanation is about.
-func (t *teller) cutCrowd(key []int) []bool {
+// previousSteps has, for each event, the one before it of the same actor, or -1.
+func (t *teller) previousSteps() []int32 {
 	previous, latest := make([]int32, len(t.Events)), map[model.Actor]int32{}
 	for i := range t.Events {
 		actor := t.Events[i].Actor
 		previous[i], latest[actor] = latest[actor]-1, int32(i+1)
 	}
+	return previous
+}
+
+// cutCrowd picks the events to show, given those that the explanation is about.
+func (t *teller) cutCrowd(key []int) []bool {
+	previous := t.previousSteps()
 	key = append(slices.Clip(key), t.chainFrom(t.Violation.Other)...)
 	lanes := map[model.Actor]bool{}
 	for _, event := range key {

@@ -142,7 +142,9 @@ func (t *teller) tell() *counterexamples.Trace {
 	if v.Rule == "Y1" {
 		t.findProxyFence()
 	}
-	t.show(t.chooseAround(slices.Concat(t.blamed(), []int{t.last(), v.Other}, t.oddWriters())...))
+	odd := t.oddWriters()
+	hasty := t.findHastyRead(odd)
+	t.show(t.chooseAround(slices.Concat(t.blamed(), []int{t.last(), v.Other}, odd, hasty.events())...))
 	t.trace.Steps[len(t.trace.Steps)-1].Mark = counterexamples.Violates
 	if v.Other >= 0 {
 		t.trace.Steps[t.numbers[v.Other]-1].Mark = counterexamples.Conflicts
@@ -157,6 +159,7 @@ func (t *teller) tell() *counterexamples.Trace {
 		t.explainHistory()
 	default:
 		t.explainFailure()
+		t.noteHastyRead(hasty)
 	}
 	return t.trace
 }
