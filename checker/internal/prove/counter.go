@@ -83,9 +83,6 @@ func (p *pass) checkReset(t *threadClaims, o observer, w *record.Write, f freshn
 	}
 }
 
-// fewAdds is how many adds may be in doubt for their sums to be listed exactly.
-const fewAdds = 12
-
 // appendSums appends what a read may find in a set and its add group.
 func (p *pass) appendSums(values []series, t *threadClaims, set *record.Write, f freshness) []series {
 	if all := p.throngOf(set.AddGroup); all != nil {
@@ -134,53 +131,6 @@ func (p *pass) assumeCountdown(group *record.AddGroup, sure, present []int32) (r
 	}
 	p.prefixes = append(p.prefixes, prefixUse{rise, watchKey{group.ID, p.now}, true})
 	return rise
-}
-
-// appendSumsBetween appends the sums that have the first sure adds of each chain, and any of the others up to present. sums
-// has what their series have in common.
-func appendSumsBetween(values []series, sums series, sure, present []int32) []series {
-	g := &sums.set.AddGroup.Group
-	sums.low = sums.low.atLeast(massOf(g, sure))
-	low, high := sums.low, massOf(g, present)
-	var step, doubtful int64
-	for i, c := range g.Chains {
-		step, doubtful = record.GCD(step, c.Step), doubtful+int64(present[i]-sure[i])
-	}
-	sums.step = max(step, 1)
-	lowest, highest := low[0]-high[1], high[0]-low[1]
-	if steps := (highest - lowest) / sums.step; doubtful > fewAdds || steps <= doubtful {
-		sums.first, sums.count = lowest, steps+1
-		if highest < lowest {
-			return values
-		}
-		return append(values, sums)
-	}
-	for _, net := range subsetSums(g, sure, present) {
-		if net >= lowest && net <= highest {
-			sums.first, sums.count = net, 1
-			values = append(values, sums)
-		}
-	}
-	return values
-}
-
-// subsetSums lists the sums of the first sure adds of each chain, with any of the others up to present.
-func subsetSums(g *record.Group, sure, present []int32) []int64 {
-	base := massOf(g, sure)
-	sums := []int64{base[0] - base[1]}
-	for i, c := range g.Chains {
-		for n := sure[i]; n < present[i]; n++ {
-			weight := c.MassOf(n+1) - c.MassOf(n)
-			if c.Falls {
-				weight = -weight
-			}
-			for _, sum := range sums {
-				sums = append(sums, sum+weight)
-			}
-		}
-	}
-	slices.Sort(sums)
-	return slices.Compact(sums)
 }
 
 // share is what a value of a counter is sure to include of one chain.

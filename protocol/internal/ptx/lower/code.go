@@ -259,6 +259,8 @@ type Instruction struct {
 	// Multimem marks an access that needs a multicast address, ReadsOnly a wait for the reads of copies, and Stores a copy
 	// from shared memory.
 	Multimem, ReadsOnly, Stores bool
+	// Ignored has the bits of an atomic's result that make no difference.
+	Ignored uint64
 	// Widens is true of a sum over ranks that accumulates halves as f32, in the format that Element names.
 	Widens  bool
 	Element string

@@ -69,6 +69,7 @@ func (l *linker) analyse(f *Function) {
 	f.findJoins()
 	f.findLiveness()
 	f.dropUnused()
+	f.findIgnoredBits()
 	a := &analysis{Program: l.Program, f: f}
 	a.parent = dominators(len(f.blocks), 0, func(b int32) []int32 { return f.blocks[b].next }, func(b int32) []int32 { return f.blocks[b].previous })
 	a.findDoomed()

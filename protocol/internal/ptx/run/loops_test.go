@@ -135,3 +135,20 @@ func TestCountedWaitsInARowAreProved(t *testing.T) {
 		t.Errorf("it is %s %s", got.Verdict, got.Reason)
 	}
 }
+
+func TestOnlyTheBitsOfAnAtomicThatNothingReadsAreDropped(t *testing.T) {
+	t.Parallel()
+	// This is grid.sync(): block 0 adds what makes the sum 2^31.
+	const gridSync = `setp.eq.u32 %p0, %b, 0; sub.u32 %r1, 0x80000001, %nctaid.x; selp.b32 %r1, %r1, 1, %p0; mad.wide.u32 %a0, %b, 4, %data; st.u32 [%a0], 1;
+		atom.add.release.gpu.u32 %r2, [%flag], %r1; L: ld.acquire.gpu.u32 %r3, [%flag]; xor.b32 %r4, %r3, %r2; setp.gt.s32 %p1, %r4, -1; @%p1 bra L; ld.u32 %r5, [%data+4];`
+	const found = "st.relaxed.gpu.u32 [%flag], 0x80000016; atom.add.u32 %r0, [%flag], 1;"
+	checkKnown(t, []known{
+		{name: "a barrier of 60 blocks", body: gridSync, blocks: 60, want: protocol.OK, proves: true},
+		{name: "which needs its release", body: strings.Replace(gridSync, "release", "relaxed", 1), blocks: 60, want: protocol.Race, proves: true},
+		{name: "two masks", body: found + "and.b32 %r1, %r0, 2; not.b32 %r2, %r0; and.b32 %r2, 0x30, %r2;" + expect("%r1", "2") + expect("%r2", "0x20"), want: protocol.OK},
+		{name: "a sign", body: found + "setp.ge.s32 %p0, %r0, 0; @%p0 trap;", want: protocol.OK},
+		{name: "an unsigned bound", body: found + "and.b32 %r1, %r0, 0xff; setp.gt.u32 %p0, %r1, 0; @!%p0 trap;", want: protocol.OK},
+		{name: "a signed bound", body: found + "and.b32 %r1, %r0, 0xff; setp.gt.s32 %p0, %r1, 0; @!%p0 trap;", want: protocol.OK},
+		{name: "a mask in a register", body: found + "mov.b32 %r2, 4; and.b32 %r1, %r0, %r2;" + expect("%r1", "4"), want: protocol.OK},
+	})
+}

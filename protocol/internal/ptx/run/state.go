@@ -149,6 +149,9 @@ func (who *member) resume(key reader, requests []request, results []protocol.Res
 		m.goOn(s)
 	case in.Kind == lower.Load, in.Kind == lower.Atomic, in.Kind == lower.MultimemSum:
 		m.takeValues(s, in, requests, results)
+		if in.Ignored != 0 && !m.device.literal {
+			s.top().registers[in.Dests[0].Register].bits &^= in.Ignored
+		}
 		if m.goOn(s); in.Relays != nil {
 			m.skipFailedLap(s, in.Relays)
 		}
