@@ -20,7 +20,7 @@ func draw(seed uint64, threads ...int) subject {
 	d := &drawing{Rand: rand.New(rand.NewPCG(seed, 0))}
 	d.blocks, d.threads, d.memory = 1+d.IntN(2), threads[d.IntN(len(threads))], protocol.Memory(d.IntN(3))
 	pieces := []func(){
-		d.exchange, d.exchange, d.exchangeInWarp, d.meetInParts, d.handOver, d.stage, d.message, d.message, d.ownWork, d.vote, d.count, d.leave, d.reuse,
+		d.exchange, d.exchange, d.exchangeInWarp, d.meetInParts, d.handOver, d.stage, d.message, d.message, d.ownWork, d.rows, d.vote, d.count, d.leave, d.reuse,
 	}
 	for range 1 + d.IntN(3) {
 		d.pieces++
@@ -239,6 +239,26 @@ func (d *drawing) ownWork() {
 	d.when(d.someThreads(), func() { d.store("%data") })
 	d.load("%data", own)
 	d.emit("setp.ne.u32 %%p9, %%r9, 0; sub.u32 %%r9, %%r9, 1; @%%p9 bra %s;", loop)
+}
+
+// rows has each thread work along a row of its own, and sometimes into the next.
+func (d *drawing) rows() {
+	memory, length := d.pick("%data", "%tile"), 2+d.IntN(2)
+	for pass := range 2 {
+		first, count := 0, length
+		if d.IntN(5) == 0 {
+			first, count = d.IntN(2), count+d.IntN(2)
+		}
+		for column := first; column < first+count; column++ {
+			index := fmt.Sprintf("mad.lo.u32 %%r0, %%t, %d, %d; rem.u32 %%r0, %%r0, 128;", length, column)
+			if pass == 1 && d.IntN(2) == 0 {
+				d.load(memory, index)
+				continue
+			}
+			d.address(memory, index)
+			d.emit("st.u32 [%%a0], %%sum; %s", d.pick("", "", "", "bar.warp.sync -1;"))
+		}
+	}
 }
 
 func (d *drawing) vote() {

@@ -183,9 +183,9 @@ func (b brief) Instruction() protocol.Instruction { return b.who.instruction(b.s
 func (b brief) Touches() []protocol.Touch         { return b.who.touchesOf(b.split()) }
 
 func (q queued) Instruction() protocol.Instruction {
-	return q.who.instruction(q.key, &q.requests[q.done])
+	return q.who.instruction(q.key, new(q.at(q.done)))
 }
-func (q queued) Touches() []protocol.Touch { return q.who.touchesOf(q.key, &q.requests[q.done]) }
+func (q queued) Touches() []protocol.Touch { return q.who.touchesOf(q.key, new(q.at(q.done))) }
 
 func (s stopped) Instruction() protocol.Instruction {
 	told := s.who.kernel.named(s.who.instructionAt(reader(s.place)))

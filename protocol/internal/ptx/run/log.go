@@ -203,11 +203,16 @@ func (m *machine) shelve(base uint64, e entry, writes bool) {
 	l.arrived = false
 	for i, list := 0, *newest; i < recent && list.number != 0 && list.meets(e.hull); i++ {
 		old := m.entryAt(list.number)
-		if list, old.older = old.older, (link{}); old == e {
+		if list, old.older = old.older, (link{}); old == e || old.covers(&e) {
 			return
 		}
 	}
 	e.older, l.repeats, l.repeated = *newest, 0, false
+	if newest.number != 0 && newest.meets(e.hull) {
+		if last := m.entryAt(newest.number); last.growsBy(&e) {
+			e = last
+		}
+	}
 	*newest = link{m.table.Number(e.code()), hull{min(newest.start, e.start), max(newest.end, e.end)}}
 }
 
@@ -240,7 +245,7 @@ func (m *machine) isSafe(s *strand, spans []span, base uint64, e *entry, writes 
 // conflictOf finds two threads that access the same bytes in two entries, of which one writes, with no meeting between.
 func (m *machine) conflictOf(old, e *entry) (first, second uint16, conflict bool) {
 	// A write has no two threads at one address, so neither has an access of the same form.
-	if !old.meets(e.hull) || old.offsets == e.offsets && old.threads == e.threads && old.size == e.size {
+	if !old.meets(e.hull) || old.offsets == e.offsets && old.threads == e.threads && old.size == e.size || old.sharesRows(e) {
 		return 0, 0, false
 	}
 	meetings, tilesDone := m.meetingsSince(old.meeting)
@@ -269,7 +274,8 @@ type threadAccess struct {
 	thread uint16
 }
 
-func (m *machine) accessesOf(e *entry) (accesses []threadAccess) {
+func (m *machine) accessesOf(e *entry) []threadAccess {
+	accesses := make([]threadAccess, 0, len(m.threads))
 	if e.offsets == "" {
 		for _, thread := range m.threads {
 			accesses = append(accesses, threadAccess{e.hull, thread})
