@@ -116,6 +116,8 @@ type Op struct {
 	Combiner *Combiner
 	// Unused promises that the thread goes on in the same way whatever the result of this read-modify-write is.
 	Unused bool
+	// InWait is a hint that a plain read is made in a loop that waits, so that how often it is made depends on the schedule.
+	InWait bool
 	// Pattern is not zero in an access by a bundle. Two accesses to a buffer have the same one only if the threads at each
 	// place in the two bundles access the same bytes.
 	Pattern int64

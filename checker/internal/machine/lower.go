@@ -42,7 +42,7 @@ func (l *lowering) limit(what string, count, most int64) {
 func (l *lowering) lower() {
 	row, place := l.row, l.thread.place
 	l.out.Kind, l.out.Traits, l.out.Value, l.out.Second = l.in.Kind, row.Traits, l.in.Value, l.in.Second
-	l.out.Pattern = l.in.Pattern
+	l.out.Pattern, l.out.InWait = l.in.Pattern, l.in.InWait
 	switch {
 	case row.Name == "":
 		l.misuse("no such operation")

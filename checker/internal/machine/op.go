@@ -50,6 +50,8 @@ type scalars struct {
 	Overtakable bool
 	// Unused is true of a read-modify-write whose result makes no difference to its thread.
 	Unused bool
+	// InWait is as in protocol.Op.
+	InWait bool
 	// KeepsBlock is true of a copy that its block's shared memory is sure to outlast (X13).
 	KeepsBlock bool
 	// FeedsWarpgroup is true of a copy whose write a read ByWarpgroup needs no proxy fence for (X13).

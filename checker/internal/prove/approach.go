@@ -21,6 +21,8 @@ type approach struct {
 	vagueness vagueness
 	// anyOrder holds the lines whose accesses a thread may make in any order.
 	anyOrder map[protocol.Frame]bool
+	// steady is as in record.Plan. It is the last resort, once some wait has been seen to make a plain read in some laps only.
+	steady, maySteady bool
 	// followsThrongs has their chains followed one by one, as those of other counters are.
 	followsThrongs bool
 	// fusion is set while the passes are over a run with fused threads.
@@ -79,6 +81,10 @@ func (a *approach) revise(g *gap) bool {
 		for _, line := range g.choices {
 			a.choices.Split[line] = true
 		}
+	case a.maySteady && !a.steady:
+		fresh := newApproach()
+		fresh.steady, fresh.withoutHunts, fresh.defeat = true, a.withoutHunts, a.defeat
+		*a = *fresh
 	default:
 		return false
 	}
@@ -103,8 +109,8 @@ func tryApproaches(ctx context.Context, request engine.Request, a *approach) eng
 		if last.gap == nil {
 			return last.Outcome
 		}
-		// That a costlier approach ran out of room tells the user less than why the cheaper one failed.
-		if telling == nil || !last.gap.tooMany {
+		// That a costlier approach ran out of room, or does not apply, tells the user less than why the cheaper one failed.
+		if telling == nil || !last.gap.tooMany && !strings.HasPrefix(last.gap.reason, unsteadyRead) {
 			telling = &last.Outcome
 		}
 		if !a.revise(last.gap) {

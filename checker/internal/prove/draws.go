@@ -90,9 +90,9 @@ func argueWithTickets(ctx context.Context, request *engine.Request, a *approach,
 const ticketsUnfinished = "it has not yet followed every value of the tickets. To get a proof, allow more time, or have fewer threads " +
 	"draw from one counter, or fewer accesses to each slot"
 
-// isWhole reports whether the arguments for tickets and batches can start from a run. They know nothing of bundles.
+// isWhole reports whether the arguments for tickets and batches can start from a run. They know nothing of bundles, or of steady reads.
 func isWhole(run *record.Run) bool {
-	return !run.Program.Protocol.Bundled && run.Refusal == nil && !run.Stopped && run.Finished && !run.FinishFails && run.Failure == 0
+	return !run.Program.Protocol.Bundled && !run.Steady && run.Refusal == nil && !run.Stopped && run.Finished && !run.FinishFails && run.Failure == 0
 }
 
 // drawsOf reports whether a run may have draws, and returns the cells of those that are no adds.

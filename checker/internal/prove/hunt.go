@@ -39,7 +39,7 @@ func (h *hunter) exploit(g *gap) {
 	// A block may wait for one of its own rank that comes before it, or for its twin on a neighbour.
 	for _, backwards := range []func(int32) bool{func(int32) bool { return true }, func(pe int32) bool { return pe%2 == 1 }} {
 		if g.crowded && !h.done() {
-			h.try(record.Record(h.ctx, h.run.Program, record.Plan{Backwards: backwards, Exact: h.run.Exact, Choices: h.run.Choices, Workers: h.workers}), nil)
+			h.try(record.Record(h.ctx, h.run.Program, record.Plan{Backwards: backwards, Exact: h.run.Exact, Steady: h.run.Steady, Choices: h.run.Choices, Workers: h.workers}), nil)
 		}
 	}
 	var pair []record.Landmark
@@ -52,7 +52,7 @@ func (h *hunter) exploit(g *gap) {
 		}
 		steered := record.Record(h.ctx, h.run.Program, record.Plan{
 			MaxEvents: 2*int64(h.run.Events.Last()) + shortRun,
-			Hold:      new(h.run.Landmark(time)), HoldLoads: time == g.time, Until: pair, Exact: h.run.Exact, Choices: h.run.Choices, Workers: h.workers,
+			Hold:      new(h.run.Landmark(time)), HoldLoads: time == g.time, Until: pair, Exact: h.run.Exact, Steady: h.run.Steady, Choices: h.run.Choices, Workers: h.workers,
 		})
 		h.try(steered, steered.Reached)
 	}
@@ -77,7 +77,7 @@ func (h *hunter) seekHang() {
 	h.gauge.Begin(engine.Hunting, 0)
 	ahead := record.Record(h.ctx, h.run.Program, record.Plan{
 		MaxEvents: 2*int64(h.run.Events.Last()) + shortRun,
-		Leader:    protocol.Optional{Set: true}, Exact: h.run.Exact, Choices: h.run.Choices, Workers: h.workers,
+		Leader:    protocol.Optional{Set: true}, Exact: h.run.Exact, Steady: h.run.Steady, Choices: h.run.Choices, Workers: h.workers,
 	})
 	if ahead.Stuck {
 		h.try(ahead, nil)

@@ -76,6 +76,7 @@ func (p *pass) explore(t *threadClaims, e *record.Event, op *machine.Op) {
 			if other := &g.exits[checked].op; op == nil || !other.Equal(op) {
 				p.deviates(t, g.exits[checked])
 				p.suspectOrder(e, other)
+				p.suspectSteadyRead(g.exits[checked], op)
 			}
 		}
 		if len(g.fresh) == 0 || !p.fits(p.here(), int64(g.size)) {
@@ -137,11 +138,15 @@ func (p *pass) expandLevel(t *threadClaims) {
 	}
 }
 
-// expandLocally takes a vertex through a deferred access, or through every result of a free choice.
+// expandLocally takes a vertex through a deferred access or a steady read, or through every result of a free choice.
 func (p *pass) expandLocally(t *threadClaims, v *vertex) {
 	v.expanded = true
 	if d := p.graph.deferredAs(&v.op); d != nil {
 		p.link(v, readable{final: true}, v.state.Next(d.result), nil)
+		return
+	}
+	if v.op.Family == ops.Access {
+		p.expandSteadily(t, v)
 		return
 	}
 	if line := record.LineOf(v.state); !slices.Contains(t.choices, line) {

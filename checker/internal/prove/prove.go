@@ -28,7 +28,8 @@ func attempt(ctx context.Context, request engine.Request, a *approach) result {
 	request.Gauge.Begin("recording", 0)
 	early := hunter{ctx: ctx, idle: a.withoutHunts, findings: engine.Findings{Goal: request.Goal}}
 	run := record.Record(ctx, request.Program, record.Plan{
-		Exact: a.exact, Choices: a.choices, Workers: request.Workers, MaxEvents: request.MaxStates, Progress: request.Recorded, Suspect: early.trySuspect,
+		Exact: a.exact, Choices: a.choices, Steady: a.steady,
+		Workers: request.Workers, MaxEvents: request.MaxStates, Progress: request.Recorded, Suspect: early.trySuspect,
 	})
 	events := int64(run.Events.Last())
 	if !run.Stopped && run.Refusal == nil || early.findings.Settled() {
@@ -42,6 +43,9 @@ func attempt(ctx context.Context, request engine.Request, a *approach) result {
 		return result{Outcome: engine.Stopped(ctx, events)}
 	case run.Stopped:
 		return result{Outcome: engine.Undecided(events, engine.TooManyStates(request.MaxStates))}
+	case run.Refusal != nil && !a.steady && record.MayBeSteady(run.Refusal.At, new(run.Refusal.At.Op())):
+		a.maySteady = true
+		return result{Outcome: engine.Undecided(events, refusal(run.Refusal.At, run.Refusal.Reason)), gap: &gap{at: run.Refusal.At, reason: run.Refusal.Reason}}
 	case run.Refusal != nil:
 		return result{Outcome: engine.Undecided(events, refusal(run.Refusal.At, run.Refusal.Reason))}
 	}

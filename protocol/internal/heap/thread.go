@@ -95,7 +95,7 @@ func (t thread) Op() protocol.Op {
 			return protocol.Op{Kind: ops.Choose, Value: 1}
 		}
 		step := t.inOwnTerms(run.Pending(), op.Kind)
-		step.Pattern = op.Pattern
+		step.Pattern, step.InWait = op.Pattern, op.InWait
 		op = step
 	}
 	if failure := t.by.noteAuthor(&op); failure != nil {

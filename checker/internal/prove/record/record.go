@@ -45,6 +45,8 @@ type Plan struct {
 	Replace func(name model.Agent, first machine.Thread) machine.Thread
 	// Suspect, if set, may be told once of a conflict that looks like a race. If it returns true, the run is Stopped.
 	Suspect func(run *Run, c Conflict) bool
+	// Steady makes the plain reads in waits parts of their polls.
+	Steady bool
 	// Rehearsal asks for a run whose record nobody reads. It goes on past what the argument does not cover.
 	Rehearsal bool
 }
@@ -142,7 +144,7 @@ func Record(ctx context.Context, program *machine.Program, plan Plan) *Run {
 	r := &recorder{
 		Run: &Run{
 			Program: program, Exact: plan.Exact, Choices: plan.Choices, Channels: make([][]*Channel, pes),
-			Counters: plan.Counters, replayed: map[int32]replayed{},
+			Counters: plan.Counters, Steady: plan.Steady || plan.Rehearsal, replayed: map[int32]replayed{},
 		},
 		plan: plan, ranks: make([]rank, pes), hosts: map[model.Agent]*runner{}, barriers: map[machine.Venue]*Barrier{},
 		loaded: map[*machine.Function]bool{}, held: held{step: plan.Hold, until: slices.Clone(plan.Until)}, readProbes: probeLists{}, writeProbes: probeLists{},
@@ -160,6 +162,7 @@ func Record(ctx context.Context, program *machine.Program, plan Plan) *Run {
 		r.leaveDaemons()
 		r.finish()
 	}
+	r.keepBuffers()
 	r.Stuck = !r.Finished && r.Failure == 0
 	for _, t := range r.threads {
 		if t.Returned == 0 && !t.Daemon && t.Name.Kind == model.ThreadAgent && (t.Kernel == nil || t.last != 0) && (r.Blocked == machine.Thread{} || t.state.Op().Reads || t.state.Op().Bar != nil) {
@@ -279,17 +282,20 @@ func (r *recorder) poll(t *runner, op *machine.Op) (passed bool) {
 		if _, writes := op.Apply(c.value); writes {
 			break
 		}
-		next := t.state
+		next, result, write := t.state, protocol.Result{Value: c.value}, c.last
+		if op.Family == ops.Access {
+			result, write = r.readSteadily(op)
+		}
 		if !op.Waits || op.Satisfied(c.value) {
-			next = next.Next(protocol.Result{Value: c.value})
+			next = next.Next(result)
 		}
 		moved := next != t.state
 		if moved {
 			load := r.log(t, Load, op)
 			load.Ref = c.Number
-			r.noteNumber(load, c.value)
-			r.because(c.last)
-			if c != &noCell {
+			if r.because(write); op.Family == ops.Access {
+				r.noteSteadyRead(load, op, result)
+			} else if r.noteNumber(load, c.value); c != &noCell {
 				r.countAccess(1)
 			}
 			t.state = next

@@ -169,6 +169,9 @@ type Run struct {
 	Picks   []Pick
 	// Counters is as in the plan too.
 	Counters map[*machine.Cell]bool
+	// So is Steady, though a rehearsal always has it. ending then has the buffers as the run left them.
+	Steady bool
+	ending *recorder
 
 	causes   List[cause]
 	contexts []string

@@ -48,7 +48,7 @@ func (r *recorder) readsGarbage(op *machine.Op) bool {
 
 // freeShared lets go of the buffers of a thread's block, which has returned. A step that is held back may still read them.
 func (r *recorder) freeShared(t *runner) {
-	if in := t.state.Place().Shared; in != nil && r.plan.Hold == nil && !t.block.handsOver {
+	if in := t.state.Place().Shared; in != nil && r.plan.Hold == nil && !r.plan.Steady && !t.block.handsOver {
 		for of := range in.Copies {
 			*r.buffer(of) = ranges.Tree[history]{}
 		}

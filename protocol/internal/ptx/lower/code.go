@@ -287,6 +287,8 @@ type Instruction struct {
 	ForPrint bool
 	// Polls is true of a read in a loop that the value decides, and Converges if that loop only waits and keeps nothing of it.
 	Polls, Converges bool
+	// InWait is true of every load in a loop that a strong one may end, and that has no loop within it.
+	InWait bool
 
 	Source *parse.Instruction
 }

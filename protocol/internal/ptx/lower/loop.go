@@ -219,8 +219,16 @@ func (a *analysis) findPolls(loop *Loop) {
 		}
 	}
 	exits := a.exits(loop)
+	waits := false
 	for _, poll := range polls {
-		poll.Polls = poll.Polls || a.decidesExit(loop, poll)
+		if a.decidesExit(loop, poll) {
+			poll.Polls, waits = true, true
+		}
+	}
+	if waits && !a.hasLoopWithin(loop) {
+		for _, in := range loop.instructions {
+			in.InWait = in.Kind == Load
+		}
 	}
 	if !onlyWaits || len(polls) != 1 || len(exits) != 1 || polls[0].Kind == Atomic {
 		return
@@ -230,6 +238,15 @@ func (a *analysis) findPolls(loop *Loop) {
 		keeps = keeps || in.writesAny(exits[0].liveIn)
 	}
 	polls[0].Converges = !keeps
+}
+
+func (a *analysis) hasLoopWithin(loop *Loop) bool {
+	for at, in := range loop.instructions {
+		if in.Kind == Branch && in.Target != loop.Head && loop.Contains(in.Target) && a.dominates(a.f.blockOf[in.Target], a.f.blockOf[at]) {
+			return true
+		}
+	}
+	return false
 }
 
 func (a *analysis) decidesExit(loop *Loop, poll *Instruction) bool {

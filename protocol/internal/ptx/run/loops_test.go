@@ -1,6 +1,7 @@
 package run_test
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -29,7 +30,11 @@ func checkKnown(t *testing.T, kernels []known) {
 			if k.proves {
 				options.Engine = checker.Prove
 			}
-			got := subject{body: k.body, blocks: max(k.blocks, 1), threads: max(k.threads, 1), memory: k.memory}.check(t, options)
+			kernel := subject{body: k.body, blocks: max(k.blocks, 1), threads: max(k.threads, 1), memory: k.memory}
+			if k.want.IsViolation() && kernel.check(t, checker.Options{Engine: checker.Prove}).Verdict == protocol.OK { // sample may be quicker
+				t.Error("it proves")
+			}
+			got := kernel.check(t, options)
 			if got.Verdict != k.want || !strings.Contains(got.Reason, k.says) {
 				t.Errorf("got %s (%s), want %s (%s)", got.Verdict, got.Reason, k.want, k.says)
 			}
@@ -151,4 +156,37 @@ func TestOnlyTheBitsOfAnAtomicThatNothingReadsAreDropped(t *testing.T) {
 		{name: "a signed bound", body: found + "and.b32 %r1, %r0, 0xff; setp.gt.s32 %p0, %r1, 0; @!%p0 trap;", want: protocol.OK},
 		{name: "a mask in a register", body: found + "mov.b32 %r2, 4; and.b32 %r1, %r0, %r2;" + expect("%r1", "4"), want: protocol.OK},
 	})
+}
+
+func TestWaitsThatLookAtAnAbortFlag(t *testing.T) {
+	t.Parallel()
+	// Block 1 waits for block 0, and now and then follows a pointer in shared memory to a word of data.
+	kernel := func(before, sender, after string) string {
+		return `setp.ne.u32 %p0, %b, 0; @%p0 bra WAITER;` + sender + `setp.eq.u32 %p0, %t, 0; @%p0 st.release.gpu.u32 [%flag], 1; ret;
+			WAITER:` + before + `mov.u32 %r1, 0;
+			L: ld.acquire.gpu.u32 %r0, [%flag]; setp.ne.u32 %p1, %r0, 0; @%p1 bra DONE; add.u32 %r1, %r1, 1; setp.lt.u32 %p2, %r1, 10000; @%p2 bra L;
+			ld.u64 %a0, [%tile]; ld.volatile.u32 %r2, [%a0]; mov.u32 %r1, 0; setp.eq.u32 %p3, %r2, 0; @%p3 bra L; trap; DONE:` + after + "mov.u32 %r0, 0;"
+	}
+	const point = "setp.eq.u32 %p9, %t, 0; @%p9 st.u64 [%tile], %data;"
+	glimpse := "E: ld.relaxed.gpu.u32 %r0, [%flag+4]; setp.eq.u32 %p1, %r0, 0; @%p1 bra E;" + strings.Repeat("bar.sync 0;", 8)
+	// The waiter has no lap that fails in the recorded run, which is too long for prove to try all of it on the model.
+	const unfenced = `setp.ne.u32 %p9, %t, 0; @%p9 ret; mov.u32 %r1, 0; W: st.u32 [%data], 0; add.u32 %r1, %r1, 1; setp.lt.u32 %p9, %r1, 9000; @%p9 bra W;
+		st.relaxed.gpu.u32 [%flag+4], 1;`
+	slow := strings.Repeat("fence.acq_rel.gpu;", 500)
+	var kernels []known
+	for _, threads := range []int{2, 64} {
+		kernels = append(kernels,
+			known{name: "never set", body: kernel(point+"bar.sync 0;", "", ""), want: protocol.OK, proves: true},
+			known{name: "a long wait", body: kernel(point+"bar.sync 0;", slow, ""), want: protocol.OK, proves: true},
+			known{name: "set before", body: kernel(point+"@%p9 st.u32 [%data], 1; bar.sync 0;", "", ""), want: protocol.Assertion},
+			known{name: "cleared by the sender", body: kernel(point+"bar.sync 0;", "setp.eq.u32 %p9, %t, 0; @%p9 st.u32 [%data], 0; bar.sync 0;", ""), want: protocol.Race},
+			known{name: "cleared earlier, but not known to be", body: kernel(point+"bar.sync 0;"+glimpse, unfenced, ""), want: protocol.Race},
+			known{name: "the pointer is replaced", body: kernel(point+"bar.sync 0;", "", "@%p9 st.u64 [%tile], %data;"), want: protocol.Race},
+			known{name: "cleared by one that has waited", body: kernel(point+"bar.sync 0;", "", "@%p9 st.u32 [%data], 0;"), want: protocol.Race},
+		)
+		for i := range kernels {
+			kernels[i].blocks, kernels[i].threads = 2, cmp.Or(kernels[i].threads, threads)
+		}
+	}
+	checkKnown(t, kernels)
 }

@@ -83,7 +83,7 @@ func (who *member) operation(in *lower.Instruction, r *request) protocol.Op {
 		case toView, noTarget:
 			op.Target = place.At(r.address, r.size, r.as)
 		}
-		if who.bundled {
+		if op.InWait = in.InWait; who.bundled {
 			op.Pattern, op.Second = cmp.Or(r.second, 1), 0
 		}
 	}
