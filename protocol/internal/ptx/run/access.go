@@ -163,7 +163,7 @@ func (m *machine) accessStrongly(s *strand, in *lower.Instruction, p *span) {
 		return
 	}
 	oneStep := r.size == in.Size || in.Element == "b128" || m.memory != protocol.PTX && r.size <= wideWord // X4
-	if oneStep && !r.kind.Row().Multicast && m.layout.IsWord(p.Region, int64(p.start-p.Base), r.size, r.kind) {
+	if oneStep && !m.device.literal && !r.kind.Row().Multicast && m.layout.IsWord(p.Region, int64(p.start-p.Base), r.size, r.kind) {
 		r.route = toWord
 	}
 	if in.Kind == lower.Store && r.route == toWord {
@@ -201,7 +201,7 @@ func (m *machine) over(p *span, kind ops.Kind) request {
 // route lets a plain access go untranslated, if it can.
 func (m *machine) route(r *request, p *span) {
 	changes := r.kind == ops.Write && (r.values != nil || !m.layout.Restores(p.Region, r.value))
-	if r.as.Size() == m.layout.Grain(p.Region) && r.kind != ops.MultimemStore && m.layout.IsBuffer(p.Region, int64(p.start-p.Base), r.size, changes) {
+	if !m.device.literal && r.as.Size() == m.layout.Grain(p.Region) && r.kind != ops.MultimemStore && m.layout.IsBuffer(p.Region, int64(p.start-p.Base), r.size, changes) {
 		r.route = toBuffer
 	}
 }
@@ -243,7 +243,7 @@ func (m *machine) accessPlainly(s *strand, in *lower.Instruction, spans []span, 
 		if in.Kind == lower.Store {
 			m.fill(&r, &spans[i], elements, in.Size)
 		}
-		if m.route(&r, &spans[i]); r.route == noTarget && kind == ops.Write && len(s.threads) == 1 {
+		if m.route(&r, &spans[i]); r.route == noTarget && kind == ops.Write && len(s.threads) == 1 && !m.device.literal {
 			m.routeToWord(&r, &spans[i], elements, in.Size)
 		}
 		if m.bundled {

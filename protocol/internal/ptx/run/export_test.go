@@ -1,6 +1,6 @@
 package run
 
-// TakeLiterally turns off cohorts and block-wide waits.
+// TakeLiterally turns off cohorts, block-wide waits and direct accesses.
 func (d *Device) TakeLiterally() { d.literal = true }
 
 // BundleFrom lets so few threads make a bundle.

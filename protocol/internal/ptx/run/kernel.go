@@ -27,7 +27,7 @@ const (
 type Device struct {
 	Heap *heap.Heap
 
-	// literal has no cohorts, and no loop taken as one wait, for the tests to compare with.
+	// literal has no cohorts, no loop taken as one wait, and no direct access, for the tests to compare with.
 	literal bool
 	// smallestBundle is less than the constant only in tests.
 	smallestBundle int

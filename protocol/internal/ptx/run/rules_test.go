@@ -162,3 +162,13 @@ func BenchmarkStreaming(b *testing.B) {
 	b.ReportMetric(instructions*perSecond, "instructions/s")
 	b.ReportMetric(accesses*perSecond, "accesses/s")
 }
+
+func TestAnMbarrierThatNothingArrivesAtMayBeInvalidated(t *testing.T) {
+	t.Parallel()
+	const life = "mbarrier.init.shared.b64 [tile], 2; L: mbarrier.try_wait.parity.shared.b64 %p1, [tile], 1; @!%p1 bra L; mbarrier.inval.shared.b64 [tile];"
+	const byTwo = "setp.eq.u32 %p0, %t, 0; @%p0 mbarrier.init.shared.b64 [tile], 1; bar.sync 0; @!%p0 mbarrier.inval.shared.b64 [tile];"
+	checkKnown(t, []known{
+		{name: "by its own thread", body: life, want: protocol.OK, proves: true},
+		{name: "by another", body: byTwo, threads: 2, want: protocol.OK, proves: true},
+	})
+}
