@@ -198,13 +198,21 @@ func (p *pass) readable(values []series, t *threadClaims, v *vertex) []series {
 func (p *pass) expand(t *threadClaims, v *vertex, values []series) {
 	g := &p.graph
 	v.expanded = true
+	foreseen := t.foreseen(v.state)
 	for i := range values {
 		s := &values[i]
 		for first := int64(0); first < s.len() && p.spend(v.state, 1) && p.fits(v.state, int64(g.size+len(v.updates))); {
-			next, last := s.run(v, first)
+			var next machine.Thread
+			var nextOp *machine.Op
+			last := first
+			if w := wayOf(foreseen, s.value(first)); w != nil {
+				next, nextOp = w.to, &w.op
+			} else {
+				next, last = s.run(v, first)
+			}
 			ends, count := p.endsOfRun(s, first, last)
 			for _, r := range ends[:count] {
-				p.follow(t, v, r, next)
+				p.follow(t, v, r, next, nextOp)
 			}
 			first = last + 1
 		}
@@ -215,8 +223,8 @@ func (p *pass) expand(t *threadClaims, v *vertex, values []series) {
 	}
 }
 
-// follow takes a vertex on with a value. next is the state that this leads to, if that is known already.
-func (p *pass) follow(t *threadClaims, v *vertex, r readable, next machine.Thread) {
+// follow takes a vertex on with a value. next is the state that this leads to, and op its operation, if they are known already.
+func (p *pass) follow(t *threadClaims, v *vertex, r readable, next machine.Thread, op *machine.Op) {
 	if v.op.Waits && !v.op.Satisfied(r.value) {
 		if p.graph.mayWait = true; r.final && p.graph.goal != nil {
 			p.mayHang(t, v)
@@ -232,12 +240,20 @@ func (p *pass) follow(t *threadClaims, v *vertex, r readable, next machine.Threa
 	}
 	if next == v.state || p.graph.find(next) != nil {
 		p.link(v, r, next, nil)
-	} else if p.graph.load != 0 && p.graph.goal != nil && next == p.here() {
+		return
+	}
+	if p.graph.load != 0 && p.graph.goal != nil && next == p.here() {
 		p.link(v, r, next, p.graph.goal)
-	} else if op := next.Op(); p.isMidLap(v, &op) {
-		p.followLap(t, v, way{r, next, op})
+		return
+	}
+	if op == nil {
+		op = &p.scratch.op
+		next.LoadOp(op)
+	}
+	if p.isMidLap(v, op) {
+		p.followLap(t, v, way{r, next, *op})
 	} else {
-		p.link(v, r, next, &op)
+		p.link(v, r, next, op)
 	}
 }
 

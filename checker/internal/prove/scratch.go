@@ -1,5 +1,7 @@
 package prove
 
+import "github.com/fencepost/fencepost/checker/internal/machine"
+
 // scratch is memory for what a pass works out at one event, and has no use for at the next.
 type scratch struct {
 	counts arena[int32]
@@ -10,6 +12,7 @@ type scratch struct {
 	gainsUsed int
 
 	// Each of these serves one function.
+	op       machine.Op
 	carriers []successor
 	level    []*vertex
 	frontier []*vertex

@@ -16,7 +16,8 @@ type shelf struct {
 	variables machine.Variables
 	locals    []local
 	// taken is what the thread's was then.
-	taken []reading
+	taken     []reading
+	foresight foresight
 }
 
 func (t *threadClaims) hasShelved() bool { return t.shelf != nil && len(t.shelf.locals) > 0 }
@@ -75,11 +76,15 @@ func (p *pass) unshelve(t *threadClaims, e *record.Event) {
 		return
 	}
 	t.locals = t.locals[:0]
+	foresees := s.foresight.prepare(s.locals)
 	for i := range carriers {
 		carrier := &carriers[i]
 		for _, shelved := range s.locals {
 			t.locals = append(t.locals, *carrier)
 			next := &t.locals[len(t.locals)-1]
+			if foresees {
+				next.foresight = &s.foresight
+			}
 			next.shelved, next.variables, next.readings = shelved.state, s.variables, append(slices.Clip(shelved.readings), carrier.readings...)
 		}
 	}

@@ -17,6 +17,7 @@ type successor struct {
 	// If there are any variables, it has yet to take their values from a state that was shelved.
 	variables machine.Variables
 	shelved   machine.Thread
+	foresight *foresight
 	// op is set once the state has moved on, unless the successor before it has the same state.
 	op machine.Op
 }
@@ -33,7 +34,9 @@ func advance(successors []successor) {
 			s.state = s.state.Next(s.result)
 		}
 		if i == 0 || s.state != successors[i-1].state {
-			s.state.LoadOp(&s.op)
+			if s.state.LoadOp(&s.op); s.foresight != nil {
+				s.foresight.explore(s.state, &s.op)
+			}
 		}
 	}
 }
