@@ -137,9 +137,10 @@ func (k *Kernel) changeWord(line string) string {
 	var changed []string
 	for _, at := range token.FindAllStringIndex(line, -1) {
 		word := line[at[0]:at[1]]
+		inCall := strings.Count(line[:at[0]], "(") > strings.Count(line[:at[0]], ")") // where two statements cannot go
 		for _, alike := range lookalikes {
 			for _, other := range alike {
-				if other != word && slices.Contains(alike, word) {
+				if other != word && slices.Contains(alike, word) && (!inCall || !strings.Contains(other, ";")) {
 					changed = append(changed, line[:at[0]]+other+line[at[1]:])
 				}
 			}
