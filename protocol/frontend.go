@@ -118,8 +118,8 @@ type Op struct {
 	Unused bool
 	// InWait is a hint that a plain read is made in a loop that waits, so that how often it is made depends on the schedule.
 	InWait bool
-	// Pattern is not zero in an access by a bundle. Two accesses to a buffer have the same one only if the threads at each
-	// place in the two bundles access the same bytes.
+	// Pattern is not zero in a bundle's access or launch_dependents. Two accesses to a buffer have the same one only if the
+	// threads at each place in the two bundles access the same bytes.
 	Pattern int64
 	// Pieces are what a tile's copy moves. The slice must never change, and copies of one shape should share it.
 	Pieces []Piece

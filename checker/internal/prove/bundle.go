@@ -14,6 +14,14 @@ import (
 // commonViews has what all the lanes of a bundle know of all other lanes, for each thread that may know more than that.
 type commonViews map[*record.Thread]snapshot
 
+// commonTo returns what each lane of a thread is sure to know of all the lanes of other bundles.
+func (p *pass) commonTo(t *threadClaims) snapshot {
+	if common, parted := p.common[t.Thread]; parted {
+		return common
+	}
+	return t.snapshot
+}
+
 // noteOwnWords is called before a thread is credited with a read of a cell.
 func (p *pass) noteOwnWords(t *threadClaims, c *record.Cell) {
 	if c.Copy.Array.Bundled == nil {

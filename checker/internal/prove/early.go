@@ -3,6 +3,7 @@ package prove
 import (
 	"slices"
 
+	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
 )
 
@@ -55,9 +56,12 @@ func (p *pass) noteTriggers(k *record.Kernel) {
 	p.triggered[k] = snapshot{base: p.join(causes...)}
 }
 
-func (t *threadClaims) launchDependents() {
-	if t.trigger == nil {
-		t.trigger = new(t.snapshot)
+func (p *pass) launchDependents(t *threadClaims, op *machine.Op) {
+	if t.trigger != nil {
+		return
+	}
+	if t.trigger = new(t.snapshot); op.Pattern != 0 { // one lane's call is enough, and shows nothing of the others' steps since they met
+		*t.trigger = snapshot{base: p.commonTo(t).base, slot: t.slot}
 	}
 }
 
@@ -66,6 +70,9 @@ func (p *pass) awaitAhead(t *threadClaims) {
 	if ahead := t.Kernel.Ahead; ahead != nil {
 		p.learn(t, p.endsOf([]*record.Kernel{ahead}))
 		t.origin = new(t.snapshot)
+		if common, parted := p.common[t.Thread]; parted { // a later meeting adds nothing to it
+			t.origin.base = p.join(snapshot{base: common.base}, p.threads[ahead.Self].snapshot)
+		}
 	}
 }
 

@@ -15,10 +15,7 @@ func (p *pass) expandSteadily(t *threadClaims, v *vertex) {
 	if !known {
 		p.fail(gap{at: v.state, reason: unsteadyRead})
 	}
-	o := t.observer()
-	if common, parted := p.common[t.Thread]; parted { // a bundle's lanes may not know of the right ones
-		o.snapshot = common
-	}
+	o := observer{snapshot: p.commonTo(t), home: t.Home} // a bundle's lanes may not know of the right ones
 	if v.op.Invariant {
 		o = p.originOf(t)
 	}

@@ -114,7 +114,7 @@ func (p *pass) task(t *threadClaims, e *record.Event, op *machine.Op) bool {
 	case ops.AwaitsThread:
 		p.joinThread(t, e)
 	case ops.TriggersNext:
-		t.launchDependents()
+		p.launchDependents(t, op)
 	case ops.AwaitsPrevious:
 		p.awaitAhead(t)
 	default:

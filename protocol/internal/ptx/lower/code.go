@@ -136,6 +136,11 @@ const (
 	WorkspaceLow
 )
 
+// DiffersByThread reports whether the threads of a block may read different values.
+func (s Special) DiffersByThread() bool {
+	return s/3 == ThreadID/3 || s >= LaneID && s <= WarpID || s >= LanesEqual && s <= LanesFrom
+}
+
 // Kind tells instructions apart. The comments name the Sources in order, and the other fields that matter.
 type Kind uint8
 

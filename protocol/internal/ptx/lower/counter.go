@@ -193,8 +193,12 @@ func (l *Loop) findInputs(others registerSet) {
 		changed = false
 		for _, in := range l.instructions {
 			known := in.Pure() && !slices.ContainsFunc(slices.Collect(in.reads), others.has)
+			feeds := in.Pure() && in.writesAny(needed) && (known || !in.makesPredicate())
+			if feeds && len(l.Watchers) > 0 && slices.ContainsFunc(in.Sources, func(o Operand) bool { return o.Kind == OfThread && Special(o.Index).DiffersByThread() }) {
+				l.ReadsThread = true
+			}
 			for r := range in.reads {
-				if !needed.has(r) && (in.Guard.Kind == InRegister && in.Guard.Index == r || in.Pure() && in.writesAny(needed) && (known || !in.makesPredicate())) {
+				if !needed.has(r) && (in.Guard.Kind == InRegister && in.Guard.Index == r || feeds) {
 					changed = true
 					needed.add(r)
 				}

@@ -24,8 +24,9 @@ type Loop struct {
 	// Kept has the registers in which its plain loads keep their addresses and results.
 	Kept []Register
 
-	// ReadsLaunch is true if it reads a special register other than the clock.
-	ReadsLaunch bool
+	// ReadsLaunch is true if it reads a special register other than the clock, and ReadsThread if the Watchers can depend on
+	// one that differs between the threads of a block.
+	ReadsLaunch, ReadsThread bool
 
 	f              *Function
 	inside, doomed []bool // by block

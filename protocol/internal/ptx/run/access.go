@@ -226,7 +226,7 @@ func (m *machine) accessPlainly(s *strand, in *lower.Instruction, spans []span, 
 	} else if in.Invariant && !spans[0].Shared && !(in.Uncached && m.memory != protocol.PTX) {
 		kind = ops.ReadOnly
 	}
-	if kind != ops.ReadOnly && !m.logAccess(s, spans, size, in.Kind == lower.Store) {
+	if kind == ops.ReadOnly && !m.mayReadInvariant(s, spans) || kind != ops.ReadOnly && !m.logAccess(s, spans, size, in.Kind == lower.Store) {
 		return
 	}
 	if in.Strong && in.Kind == lower.Load && m.log.repeated { // it may be a poll of a word that nothing has written yet
@@ -356,7 +356,7 @@ func elementAt(address uint64, size int64, requests []request, results []protoco
 
 // order does an instruction that only orders or waits.
 func (m *machine) order(s *strand, in *lower.Instruction) {
-	if m.together(s) {
+	if m.together(s) && (in.Op != ops.LaunchDependents || m.mayTrigger(s)) {
 		m.logOrder(in)
 		m.pause(s, request{kind: in.Op, value: in.Offset, second: int64(truth(in.ReadsOnly).bits)})
 	}

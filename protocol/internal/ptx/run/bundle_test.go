@@ -9,12 +9,13 @@ import (
 	"github.com/fencepost/fencepost/protocol"
 )
 
-// twins returns a kernel of two blocks of two threads. %a1 and %a2 are a thread's own words in two rows of flags, %a3 its own word of
-// data, and %a4 that of the other thread.
+// ownAddresses makes %a1 and %a2 a thread's own words in two rows of flags, %a3 its own word of data, and %a4 that of the other thread.
+const ownAddresses = "mad.wide.u32 %a1, %t, 4, %flag; add.u64 %a2, %a1, 64; mad.wide.u32 %a3, %t, 4, %data; xor.b32 %r0, %t, 1; mad.wide.u32 %a4, %r0, 4, %data;"
+
+// twins returns a kernel of two blocks of two threads, which have ownAddresses.
 func twins(first, second string, memory protocol.Memory) subject {
-	return subject{blocks: 2, threads: 2, memory: memory, smallBundles: true, body: `
-		mad.wide.u32 %a1, %t, 4, %flag; add.u64 %a2, %a1, 64; mad.wide.u32 %a3, %t, 4, %data; xor.b32 %r0, %t, 1; mad.wide.u32 %a4, %r0, 4, %data;
-		setp.ne.u32 %p0, %b, 0; @%p0 bra SECOND;` + first + "\nret; SECOND:" + second}
+	body := ownAddresses + "setp.ne.u32 %p0, %b, 0; @%p0 bra SECOND;" + first + "\nret; SECOND:" + second
+	return subject{blocks: 2, threads: 2, memory: memory, smallBundles: true, body: body}
 }
 
 func spinOn(word, order string) string {
@@ -55,6 +56,11 @@ func TestTrapsOfBundles(t *testing.T) {
 		{
 			"a copy reads what only the neighbour has waited for", sendOwn,
 			spinOn("a1", "acquire") + "mad.wide.u32 %a5, %t, 4, %tile; cvta.to.shared.u64 %a5, %a5; cp.async.ca.shared.global [%a5], [%a4], 4; cp.async.wait_all;", protocol.Race,
+		},
+		{
+			"only one thread soon gives up", raiseOwn,
+			"mov.u32 %r5, 0; L:" + glance + `setp.ne.u32 %p4, %r4, 0; @%p4 bra DONE; add.u32 %r5, %r5, 1;
+			setp.eq.u32 %p6, %tid.x, 1; selp.b32 %r7, 3, 2000000, %p6; setp.gt.u32 %p5, %r5, %r7; @%p5 trap; bra L; DONE:`, protocol.Assertion,
 		},
 		{"the neighbour's word is cleared", raiseOwn, spinOn("a1", "acquire") + "mad.wide.u32 %a5, %r0, 4, %flag; st.u32 [%a5], 0;", protocol.Race},
 		{

@@ -50,6 +50,10 @@ type scheduleKey struct {
 
 func (m *machine) planCounters(s *strand, loop *lower.Loop) {
 	registers := s.top().registers
+	if loop.ReadsThread && len(s.threads) > 1 { // only the first is run ahead
+		m.alone(s)
+		return
+	}
 	var inputs []byte
 	for _, r := range loop.Inputs {
 		if registers[r].column != nil {

@@ -18,6 +18,8 @@ type accessLog struct {
 	meeting int64
 	// flights are the accesses of cp.async that no wait has covered. Until then the engines see all their conflicts.
 	flights []flight
+	// unshared has the shelves of global writes as they were at the last dependency_sync.
+	unshared []shelf
 	// arrived is true if there has been no access since a releasing arrival at the cluster's barrier.
 	arrived bool
 	// repeats counts the accesses in a row that were in the log already, while the cohort is divided.
@@ -74,9 +76,11 @@ func (m *machine) entryAt(number int64) (e entry) {
 }
 
 func (l *accessLog) append(key []byte) []byte {
-	key = appendNumbers(key, l.meeting, int64(truth(l.arrived).bits), l.repeats, int64(len(l.shelves)), int64(len(l.flights)))
-	for _, s := range l.shelves {
-		key = appendNumbers(key, int64(s.base), int64(truth(s.writes).bits), s.newest.number, s.newest.start, s.newest.end)
+	key = appendNumbers(key, l.meeting, int64(truth(l.arrived).bits), l.repeats, int64(len(l.shelves)), int64(len(l.unshared)), int64(len(l.flights)))
+	for _, shelves := range [...][]shelf{l.shelves, l.unshared} {
+		for _, s := range shelves {
+			key = appendNumbers(key, int64(s.base), int64(truth(s.writes).bits), s.newest.number, s.newest.start, s.newest.end)
+		}
 	}
 	for _, f := range l.flights {
 		key = appendNumbers(key, int64(f.base), int64(truth(f.writes).bits), f.entry, f.commits)
@@ -86,9 +90,11 @@ func (l *accessLog) append(key []byte) []byte {
 
 func (l *accessLog) read(key *reader) {
 	l.meeting, l.arrived, l.repeats = key.signed(), key.signed() != 0, key.signed()
-	l.shelves, l.flights = make([]shelf, key.signed()), make([]flight, key.signed())
-	for i := range l.shelves {
-		l.shelves[i] = shelf{uint64(key.signed()), key.signed() != 0, link{key.signed(), hull{key.signed(), key.signed()}}}
+	l.shelves, l.unshared, l.flights = make([]shelf, key.signed()), make([]shelf, key.signed()), make([]flight, key.signed())
+	for _, shelves := range [...][]shelf{l.shelves, l.unshared} {
+		for i := range shelves {
+			shelves[i] = shelf{uint64(key.signed()), key.signed() != 0, link{key.signed(), hull{key.signed(), key.signed()}}}
+		}
 	}
 	for i := range l.flights {
 		l.flights[i] = flight{uint64(key.signed()), key.signed() != 0, key.signed(), key.signed()}
@@ -96,7 +102,7 @@ func (l *accessLog) read(key *reader) {
 }
 
 // clear is for a meeting of the whole cohort that passes on views.
-func (l *accessLog) clear() { *l = accessLog{flights: l.flights} }
+func (l *accessLog) clear() { *l = accessLog{flights: l.flights, unshared: l.unshared} }
 
 // keepsLog is false once a conflict has been found, since the draft is then in doubt anyway.
 func (m *machine) keepsLog() bool { return len(m.threads) > 1 && !m.facts.conflicts }
@@ -181,6 +187,8 @@ func (m *machine) logOrder(in *lower.Instruction) {
 			}
 			return f.commits > in.Offset
 		})
+	case ops.DependencySync:
+		l.unshared = slices.DeleteFunc(slices.Clone(l.shelves), func(s shelf) bool { return !s.writes || windowOf(s.base) == lower.SharedWindow })
 	case ops.ClusterArrive:
 		l.arrived = in.Order == protocol.Release
 	case ops.ClusterWait:

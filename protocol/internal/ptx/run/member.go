@@ -96,7 +96,7 @@ func coordinate(index int, box [3]int, dimension int) int {
 
 // special reads a register that says where a thread runs. The engines number the blocks cluster by cluster.
 func (m *machine) special(s *strand, register lower.Special) value {
-	if register/3 == lower.ThreadID/3 || register >= lower.LaneID && register <= lower.WarpID || register >= lower.LanesEqual && register <= lower.LanesFrom {
+	if register.DiffersByThread() {
 		return m.each(len(s.threads), func(lane int) scalar { return known(m.ofThread(int(s.threads[lane]), register)) })
 	}
 	if register == lower.Clock {

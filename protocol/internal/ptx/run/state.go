@@ -86,6 +86,8 @@ func (who *member) operation(in *lower.Instruction, r *request) protocol.Op {
 		if op.InWait = in.InWait; who.bundled {
 			op.Pattern, op.Second = cmp.Or(r.second, 1), 0
 		}
+	} else if who.bundled && r.kind == ops.LaunchDependents {
+		op.Pattern = 1
 	}
 	if family := r.kind.Row().Family; family != ops.Access && family != ops.Meeting {
 		op.Order, op.Scope, op.Space, op.Combiner = in.Order, in.Scope, in.Proxy, in.Combiner

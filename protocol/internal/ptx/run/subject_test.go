@@ -21,6 +21,8 @@ type subject struct {
 	literal         bool
 	// smallBundles lets two threads make one.
 	smallBundles bool
+	// launches, if not 0, is how often it is launched, each time as an early kernel with its number in the parameter turn.
+	launches int
 }
 
 // prologue gives the thread's number %t, its block's %b and its number in the grid %g. %data and %flag point to tensors of
@@ -28,7 +30,7 @@ type subject struct {
 const prologue = `.version 8.0
 .target sm_90a
 .address_size 64
-.visible .entry k(.param .u64 data, .param .u64 flag) {
+.visible .entry k(.param .u64 data, .param .u64 flag, .param .u64 turn) {
 .reg .pred %p<64>; .reg .b32 %r<64>, %t, %b, %g, %n, %sum; .reg .b64 %a<8>, %data, %flag, %tile;
 .shared .align 1024 .b8 tile[16384];
 ld.param.u64 %data, [data]; ld.param.u64 %flag, [flag]; cvta.shared.u64 %tile, tile;
@@ -68,8 +70,13 @@ func (s subject) load() (*protocol.Protocol, error) {
 	if err != nil {
 		return nil, err
 	}
-	body := run.Launch{Kernel: kernel, Params: string(params), Grid: [3]int{s.blocks, 1, 1}, Block: [3]int{s.threads, 1, 1}, Cluster: [3]int{1, 1, 1}}
-	p := &protocol.Protocol{World: protocol.World{Memory: s.memory}, Main: host{launch: &protocol.Launch{Body: body, Blocks: s.blocks, Threads: s.threads}}}
+	var main host
+	for turn := max(s.launches, 1) - 1; turn >= 0; turn-- {
+		body := run.Launch{Kernel: kernel, Grid: [3]int{s.blocks, 1, 1}, Block: [3]int{s.threads, 1, 1}, Cluster: [3]int{1, 1, 1}}
+		body.Params = string(binary.LittleEndian.AppendUint64(params, uint64(turn)))
+		main = host{&protocol.Launch{Body: body, Blocks: s.blocks, Threads: s.threads, Early: s.launches > 0}, new(main)}
+	}
+	p := &protocol.Protocol{World: protocol.World{Memory: s.memory}, Main: main}
 	device.Attach(p)
 	return p, nil
 }
@@ -96,14 +103,17 @@ func (s subject) checkBundles(t testing.TB, options checker.Options) (result che
 	return result, bundled
 }
 
-// host makes its launch, if it has one, and returns.
-type host struct{ launch *protocol.Launch }
+// host makes its launches, if it has any, and returns.
+type host struct {
+	launch *protocol.Launch
+	rest   *host
+}
 
-func (h host) Start(protocol.Self) protocol.State { return h }
-func (host) Function() int64                      { return 0 }
-func (host) Sources() map[string]string           { return map[string]string{} }
-func (host) Next(protocol.Result) protocol.State  { return host{} }
-func (host) Stack() []protocol.Frame              { return nil }
+func (h host) Start(protocol.Self) protocol.State  { return h }
+func (host) Function() int64                       { return 0 }
+func (host) Sources() map[string]string            { return map[string]string{} }
+func (h host) Next(protocol.Result) protocol.State { return *h.rest }
+func (host) Stack() []protocol.Frame               { return nil }
 
 func (h host) Op() protocol.Op {
 	if h.launch == nil {
