@@ -135,6 +135,9 @@ func (r *run) confirm(ctx context.Context, schedule []model.Step, result Result)
 		result.Reason = fmt.Sprintf("%s found a %s that the model does not confirm", result.Engine, result.Verdict)
 		result.Verdict = protocol.Unknown
 		return result, nil //nolint:nilerr // the protocol is not at fault
+	case result.Verdict == protocol.Hang && r.protocol.Bundled && !run.State.StuckWithin(model.LongestSpin):
+		result.Verdict, result.Reason = protocol.Unknown, "threads go round for ever in lockstep, but may get out if they fall out of step"
+		return result, nil
 	case result.Verdict == "":
 		at, _ := run.State.Find(schedule[run.State.Clock()].Agent)
 		if failure := run.State.Node(at).Op.Failure; failure != nil && failure.Revision != "" {
