@@ -3,6 +3,7 @@ package star_test
 import (
 	"testing"
 
+	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/protocol"
 )
 
@@ -51,6 +52,12 @@ def keep(x): fence(); fence(); return x
 			if one, other = feed(one, 0), feed(other, 0); one.(idler).With(depth, registers, shelved) != other {
 				t.Errorf("%s: after %d operations it does not stand for the other", body, got+1)
 			}
+		}
+		for one.Op().Kind != ops.Return && one.Op().Kind != ops.Fail {
+			one = feed(one, 0)
+		}
+		if one.(idler).With(depth, registers, shelved) != one {
+			t.Errorf("%s: it takes variables after its end", body)
 		}
 		if got != want {
 			t.Errorf("%s: it leaves them alone at %d operations, want %d", body, got, want)

@@ -3,7 +3,6 @@ package prove
 import (
 	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
-	"github.com/fencepost/fencepost/protocol"
 )
 
 // foresight is where a cached poll's next load leads with the values that it is likely to find: those that the thread may have
@@ -43,7 +42,7 @@ func (f *foresight) prepare(locals []local) bool {
 	return true
 }
 
-// explore fills in the ways, if a state is the first to load the cell.
+// explore fills in the ways that are short, if a state is the first to load the cell.
 func (f *foresight) explore(from machine.Thread, op *machine.Op) {
 	if op.Cell != f.cell || !op.IsBareLoad() || f.from != (machine.Thread{}) {
 		return
@@ -51,8 +50,10 @@ func (f *foresight) explore(from machine.Thread, op *machine.Op) {
 	f.from = from
 	for i := range f.ways {
 		w := &f.ways[i]
-		w.to = from.Next(protocol.Result{Value: w.value})
-		w.to.LoadOp(&w.op)
+		if next, found := from.Foresee(op, w.value); found {
+			w.to = next
+			next.LoadOp(&w.op)
+		}
 	}
 }
 
@@ -66,7 +67,7 @@ func (t *threadClaims) foreseen(from machine.Thread) []way {
 
 func wayOf(ways []way, value int64) *way {
 	for i := range ways {
-		if ways[i].value == value {
+		if ways[i].value == value && ways[i].to != (machine.Thread{}) {
 			return &ways[i]
 		}
 	}

@@ -1,6 +1,7 @@
 package prove_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/fencepost/fencepost/checker/internal/engine"
 	"github.com/fencepost/fencepost/checker/internal/enginetest"
+	"github.com/fencepost/fencepost/checker/internal/machine"
 	"github.com/fencepost/fencepost/checker/internal/naive"
 	"github.com/fencepost/fencepost/checker/internal/prove"
 	"github.com/fencepost/fencepost/protocol"
@@ -95,4 +97,83 @@ func TestProofsOfCachedPollsAgreeWithNaive(t *testing.T) {
 			confirms(t, naive.Run, 20_000, source(lines, last))
 		}
 	})
+}
+
+// lateContext ends just after it has said, for the last of so many times, that it has not.
+type lateContext struct {
+	context.Context
+	left int
+	end  func()
+}
+
+func (c *lateContext) Err() error {
+	err := c.Context.Err()
+	if c.left--; c.left == 0 {
+		c.end()
+	}
+	return err
+}
+
+// The reader holds its value past the states that the record keeps, so the pass has to run it again.
+func TestAProofWithShelvedStatesCanBeInterruptedAnywhere(t *testing.T) {
+	p := enginetest.Compile(t, fmt.Sprintf(cachingReader, "ptx", 2, 0, "a = poll(1, a, ACQUIRE)"+strings.Repeat("; stop()", 12), "check(a > 0)"))
+	for looks, ended := 1, true; ended; looks++ {
+		program, err := machine.New(p)
+		if err != nil {
+			t.Fatal(err)
+		}
+		ctx, cancel := context.WithCancel(t.Context())
+		late := &lateContext{ctx, looks, func() { cancel(); program.Interrupt() }}
+		got := prove.Run(late, engine.Request{Program: program, Workers: 1, Progress: func(int64) {}})
+		if ended = late.left <= 0; got.Verdict != protocol.OK && (!ended || got.Verdict != protocol.Unknown) {
+			t.Errorf("interrupted after %d looks, it gives %s (%s)", looks, got.Verdict, got.Reason)
+		}
+		cancel()
+	}
+}
+
+// Steps that run away shorten the allowance of all later ones, so those that no execution takes must not count.
+func TestAValueThatNoPollCanReadCostsNoProof(t *testing.T) {
+	p := enginetest.Compile(t, `
+world(pes = 2)
+x, ack, own = flags("x", 5), flags("ack"), buffer("own")
+def spin(n):
+    for _ in range(n):
+        pass
+def poll(cell, seen, goal):
+    while seen < goal:
+        seen = atomic_load(cell, ACQUIRE)
+        spin(seen)
+    return seen
+def work():
+    write(own, 1)
+    for _ in range(10):
+        write(own, 1)
+    spin(1000000)
+    write(own, 1)
+def main():
+    if my_pe() == 0:
+        for cell in x:
+            atomic_store(cell.on(1), 1)
+            atomic_store(cell.on(1), 2)
+        while atomic_load(ack.on(1), ACQUIRE) == 0:
+            pass
+        for cell in x:
+            atomic_store(cell.on(1), 1 << 40)
+        return
+    for i in range(4):
+        seen = poll(x[i], 0, 1)
+        write(own, 1)
+        write(own, 2)
+        poll(x[i], seen, 2)
+    seen = poll(x[4], 0, 1)
+    write(own, 1)
+    work()
+    write(own, 2)
+    atomic_store(ack, 1, RELEASE)
+    check(seen > 0)
+`)
+	if got := enginetest.Run(t, prove.RunWithoutHunts, p, engine.Request{}); got.Verdict != protocol.OK {
+		t.Errorf("got %s (%s)", got.Verdict, got.Reason)
+	}
 }

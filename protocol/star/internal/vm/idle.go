@@ -130,6 +130,9 @@ func (s state) with(depth int, registers code.Mask, from state) state {
 	var room, theirRoom [usualDepth]frame
 	var bytes [128]byte
 	ours, theirs := s.read(room[:0]), from.read(theirRoom[:0])
+	if depth >= len(ours.frames) { // a limit has stopped it
+		return s
+	}
 	live, wereLive := ours.enter(depth), theirs.enter(depth)
 	key, copied := bytes[:0], 0
 	for _, register := range live {
@@ -147,6 +150,22 @@ func (s state) with(depth int, registers code.Mask, from state) state {
 	}
 	return state{s.machine, string(append(key, s.key[copied:]...))}
 }
+
+// foreseeingParts divides the allowance of a step that the thread may never take.
+const foreseeingParts = 1 << 10
+
+// Foresee is Next for a result that the thread may never get. It returns nil if the step is long, or fails.
+func (s state) Foresee(result protocol.Result) protocol.State {
+	t := s.machine.acquire(running)
+	t.Meter, t.foreseeing = value.Impatient(foreseeingParts), true
+	t.Wary = s.machine.isHarness
+	if next := s.nextOn(t, result); next.Kind() != ops.Fail {
+		return next
+	}
+	return nil
+}
+
+func (v vagueState) Foresee(protocol.Result) protocol.State { return nil }
 
 // Differences returns none, since the values of a range are not the thread's.
 func (v vagueState) Differences(protocol.State) (depth int, registers uint64) { return 0, 0 }

@@ -33,6 +33,8 @@ type interpreter struct {
 	args []value.Value
 	// paused is set by an operation, once it has written itself to the encoder.
 	paused bool
+	// foreseeing is true in a step that the thread may never take, which so is no runaway.
+	foreseeing bool
 	// choices is what a paused choose picks from, unless it picks a number.
 	choices value.Value
 	encoder value.Encoder
@@ -85,7 +87,7 @@ const patience = 2
 
 func (m *Machine) acquire(p phase) *interpreter {
 	t := m.idleInterpreter()
-	t.Meter, t.phase, t.paused, t.endless.depth = value.Meter{}, p, false, 0
+	t.Meter, t.phase, t.paused, t.foreseeing, t.endless.depth = value.Meter{}, p, false, false, 0
 	t.frames, t.registers, t.tracker.registers = t.frames[:0], t.registers[:0], t.tracker.registers[:0]
 	if runaways := m.runaways.Load(); runaways >= patience {
 		t.Meter = value.Impatient(2 << min(runaways, 11))

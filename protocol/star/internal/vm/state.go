@@ -39,7 +39,10 @@ func (s state) Next(result protocol.Result) protocol.State {
 	if kind := s.Kind(); kind == ops.Return || kind == ops.Fail {
 		return s
 	}
-	t := s.machine.acquire(running)
+	return s.nextOn(s.machine.acquire(running), result)
+}
+
+func (s state) nextOn(t *interpreter, result protocol.Result) state {
 	return t.step(func() {
 		t.restore(s.key)
 		t.deliver(t.resultValue(outcome(s.key[keyOutcome]), result))
@@ -66,7 +69,7 @@ func (t *interpreter) advance(prepare func()) state {
 		t.saveFrames()
 	})
 	if failure != nil {
-		if failure.Verdict == protocol.Unknown && t.Costly() {
+		if failure.Verdict == protocol.Unknown && t.Costly() && !t.foreseeing {
 			t.runaways.Add(1)
 		}
 		message := t.explain(failure, "the thread does not reach an operation: ")
