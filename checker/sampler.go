@@ -65,8 +65,6 @@ func (s *sampler) allowance(beside Engine, elapsed time.Duration) time.Duration 
 		runsAtHalf = 64
 		// firstLook is enough for a bug that any run shows early.
 		firstLook = 150 * time.Millisecond
-		// mostNodes keeps sample from taking the memory that a long proof needs.
-		mostNodes = 1 << 16
 	)
 	half, least := elapsed/2, elapsed/10
 	share := max(least, time.Duration(float64(half)*math.Sqrt(runsAtHalf/float64(max(runsAtHalf, s.Runs())))))
@@ -76,7 +74,7 @@ func (s *sampler) allowance(beside Engine, elapsed time.Duration) time.Duration 
 		return half
 	case hunt:
 		return elapsed - least
-	case proving && s.program != nil && s.program.Nodes() > mostNodes:
+	case proving && s.isLarge():
 		s.release()
 		s.rests = true
 		return 0
@@ -86,6 +84,13 @@ func (s *sampler) allowance(beside Engine, elapsed time.Duration) time.Duration 
 		return min(share, max(least, firstLook))
 	}
 	return share
+}
+
+// isLarge reports whether sample has begun to take the memory that a long proof needs: for the transitions that it has
+// seen, or for the state of a first run that goes on and on.
+func (s *sampler) isLarge() bool {
+	const mostNodes, mostSteps = 1 << 16, 1 << 15
+	return s.program != nil && (s.program.Nodes() > mostNodes || s.Runs() == 0 && s.Steps() > mostSteps)
 }
 
 // yield makes the other engine wait for the end of a turn.
