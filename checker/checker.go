@@ -130,6 +130,9 @@ func (r *run) check(ctx context.Context) (Result, error) {
 func (r *run) confirm(ctx context.Context, schedule []model.Step, result Result) (Result, error) {
 	goal := r.goal
 	run, err := minimize.Follow(r.programFor(schedule), schedule)
+	if err == nil && r.protocol.Bundled {
+		run = minimize.Settle(ctx, run)
+	}
 	switch {
 	case err != nil || run.Violation.Verdict != result.Verdict:
 		result.Reason = fmt.Sprintf("%s found a %s that the model does not confirm", result.Engine, result.Verdict)

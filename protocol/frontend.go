@@ -116,7 +116,7 @@ type Op struct {
 	Combiner *Combiner
 	// Unused promises that the thread goes on in the same way whatever the result of this read-modify-write is.
 	Unused bool
-	// InWait is a hint that a plain read is made in a loop that waits, so that how often it is made depends on the schedule.
+	// InWait is a hint that a read or a fence is made in a loop that waits, so that how often it is made depends on the schedule.
 	InWait bool
 	// Pattern is not zero in a bundle's access or launch_dependents. Two accesses to a buffer have the same one only if the
 	// threads at each place in the two bundles access the same bytes.

@@ -80,8 +80,22 @@ type scalars struct {
 
 // Equal reports whether two operations have the same effect.
 func (op *Op) Equal(other *Op) bool {
+	if op.InWait != other.InWait { // a compiler may copy a loop's first lap out of it
+		hinted := *op
+		hinted.InWait = other.InWait
+		return hinted.Equal(other)
+	}
 	return op.scalars == other.scalars && slices.Equal(op.Values, other.Values) && slices.Equal(op.Cells, other.Cells)
 }
+
+// ReadsPlainly reports whether all that an operation does is to read a buffer in a place's own reach, with no transfer to wait for.
+func (op *Op) ReadsPlainly(from *Place) bool {
+	return op.Family == ops.Access && op.Via == ops.Direct && op.Read.Len > 0 && op.Write.Len == 0 && !op.Probe && !op.Asynchronous &&
+		(op.Read.In() == nil || op.Read.In() == from.Shared)
+}
+
+// IsMemoryFence reports whether an operation only orders its thread's accesses. It never waits or fails.
+func (op *Op) IsMemoryFence() bool { return op.Kind == ops.MemoryFence && op.Family == ops.Ordering }
 
 // Venue tells a meeting from the others that may be going on at once.
 type Venue struct {

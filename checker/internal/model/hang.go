@@ -33,24 +33,36 @@ func (s *State) Hangs(budget int) bool {
 // quickSpin is how many loads Stuck and Spins follow, which is enough for any spin of a third as many local states.
 const quickSpin = 1 << 13
 
-// Stuck reports whether it is quick to see that no actor can do more than repeat loads of the newest values.
+// patience says which spins are followed: how many steps they may take, and whether those must all be loads of flags.
+type patience struct {
+	steps     int
+	onlyLoads bool
+}
+
+// Stuck reports whether it is quick to see that no actor can do more than repeat steps that change no value: loads of
+// the newest ones, reads that are no race, and memory fences.
 func (s *State) Stuck() bool { return s.StuckWithin(quickSpin) }
 
-// StuckWithin is Stuck, but follows so many loads of each thread.
-func (s *State) StuckWithin(mostLoads int) bool {
+// StuckWithin is Stuck, but follows so many steps of each thread.
+func (s *State) StuckWithin(steps int) bool { return s.stuck(patience{steps: steps}) }
+
+// StuckOnLoads is Stuck for a state that may have forgotten the values of its buffers.
+func (s *State) StuckOnLoads() bool { return s.stuck(patience{quickSpin, true}) }
+
+func (s *State) stuck(within patience) bool {
 	var actors [32]Actor
 	for _, a := range s.Actors(actors[:0]) {
-		if !s.spins(a, mostLoads) {
+		if !s.spins(a, within) {
 			return false
 		}
 	}
 	return !s.Unsettled()
 }
 
-// Spins reports whether it is quick to see that the actor, left alone, takes no fair step but loads, and never gets past them.
-func (s *State) Spins(a Actor) bool { return s.spins(a, quickSpin) }
+// Spins reports whether it is quick to see that the actor, left alone, takes no fair step but those of Stuck, and never gets past them.
+func (s *State) Spins(a Actor) bool { return s.spins(a, patience{steps: quickSpin}) }
 
-func (s *State) spins(a Actor, mostLoads int) bool {
+func (s *State) spins(a Actor, within patience) bool {
 	if a.Kind == ThreadAgent && s.Trail(a) != nil {
 		return len(s.Moves(a, nil)) == 0
 	}
@@ -69,10 +81,14 @@ func (s *State) spins(a Actor, mostLoads int) bool {
 	var path cycle.Detector[*machine.Node]
 	for !path.Repeats(probe.node) {
 		switch op := &probe.node.Op; {
-		case path.Steps() >= mostLoads:
+		case path.Steps() >= within.steps:
 			return false
-		case op.Family == ops.Choice && op.Value == 1:
+		case op.Family == ops.Choice && op.Value == 1, op.IsMemoryFence() && !within.onlyLoads:
 			probe.node = probe.node.Next(0)
+		case op.ReadsPlainly(probe.node.Place()) && !within.onlyLoads:
+			if !s.probeRead(&probe) {
+				return false
+			}
 		default:
 			if waits, reads := s.probeLoad(&probe, a.Index == s.finisher); waits || !reads {
 				return waits
@@ -100,6 +116,24 @@ func (s *State) probeLoad(probe *thread, finisher bool) (waits, reads bool) {
 	}
 	probe.node = probe.node.Next(value)
 	return false, true
+}
+
+// probeRead moves a copy of a thread past a plain read, unless that is a violation with what the thread knows now.
+func (s *State) probeRead(probe *thread) bool {
+	op := &probe.node.Op
+	if op.Tile != nil || s.checkAccess(probe) != nil {
+		return false
+	}
+	var found machine.Data
+	for _, stretch := range s.Contents(op.Read) {
+		found = found.Append(stretch.Span.Len, stretch.Value)
+	}
+	if result := op.ResultOf(found); result.Values != nil {
+		probe.node = probe.node.NextAll(result.Values)
+	} else {
+		probe.node = probe.node.Next(result.Value)
+	}
+	return true
 }
 
 // trapped explores everything that fair steps lead to.

@@ -138,7 +138,7 @@ func (p *pass) expandLevel(t *threadClaims) {
 	}
 }
 
-// expandLocally takes a vertex through a deferred access or a steady read, or through every result of a free choice.
+// expandLocally takes a vertex through a deferred access, a steady read or a fence between laps, or through every result of a free choice.
 func (p *pass) expandLocally(t *threadClaims, v *vertex) {
 	v.expanded = true
 	if d := p.graph.deferredAs(&v.op); d != nil {
@@ -147,6 +147,10 @@ func (p *pass) expandLocally(t *threadClaims, v *vertex) {
 	}
 	if v.op.Family == ops.Access {
 		p.expandSteadily(t, v)
+		return
+	}
+	if v.op.Family == ops.Ordering {
+		p.link(v, readable{final: true}, v.state.Next(protocol.Result{}), nil)
 		return
 	}
 	if line := record.LineOf(v.state); !slices.Contains(t.choices, line) {

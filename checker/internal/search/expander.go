@@ -153,7 +153,7 @@ func (x *expander) addSuccessors(id int32, a *actorMoves, out *chunk) {
 	}
 }
 
-// isStuck is model.State.Stuck, after a quick look for a thread that is plainly not spinning. It finds every hang of a
+// isStuck is model.State.StuckOnLoads, after a quick look for a thread that is plainly not spinning. It finds every hang of a
 // program without a fair graph, whose spins are all short enough for it.
 func (x *expander) isStuck() bool {
 	for i := range x.actors {
@@ -161,7 +161,7 @@ func (x *expander) isStuck() bool {
 			return false
 		}
 	}
-	return !x.rules.graph.LongSpins && x.state.Stuck()
+	return !x.rules.graph.LongSpins && x.state.StuckOnLoads()
 }
 
 // maySpin reports whether the actor's first move may be one of a cycle.

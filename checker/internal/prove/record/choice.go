@@ -51,12 +51,12 @@ func (r *Run) ChoosesFreely(at machine.Thread, op *machine.Op) bool {
 
 // Polls reports whether a thread's operation may be part of a poll.
 func (r *Run) Polls(at machine.Thread, op *machine.Op) bool {
-	return r.Looks(op) || r.ChoosesFreely(at, op) || r.ReadsSteadily(at, op)
+	return r.Looks(op) || r.ChoosesFreely(at, op) || r.isSteady(at, op)
 }
 
 // Polls is as for a Run, but that a rehearsal has a choice for each step that it leaves out, and those make no poll.
 func (r *recorder) Polls(at machine.Thread, op *machine.Op) bool {
-	return r.Looks(op) || !r.plan.Rehearsal && r.ChoosesFreely(at, op) || r.ReadsSteadily(at, op)
+	return r.Looks(op) || !r.plan.Rehearsal && r.ChoosesFreely(at, op) || r.isSteady(at, op)
 }
 
 // pick makes a split choice, as the last event.

@@ -9,16 +9,16 @@ import (
 // A wait may also make plain reads, as of an abort flag or of the pointer to one, so their number differs between executions. With
 // Plan.Steady such a read is part of the poll, as a load is. That is sound if it is *steady*: it knows of the last write that the
 // whole run makes to its cells. It then has one value and no race, however often it is made. A pass checks that.
+// A fence between two laps is part of the poll too. It can only order more, so a pass that claims nothing from it covers any number.
 
-// MayBeSteady reports whether an operation is a read of that kind.
+// MayBeSteady reports whether an operation is a read or a fence of that kind.
 func MayBeSteady(at machine.Thread, op *machine.Op) bool {
-	return op.InWait && op.Family == ops.Access && op.Via == ops.Direct && op.Read.Len > 0 && op.Write.Len == 0 && !op.Probe && !op.Asynchronous &&
-		(op.Read.In() == nil || op.Read.In() == at.Place().Shared)
+	return op.InWait && (op.IsMemoryFence() || op.ReadsPlainly(at.Place()))
 }
 
-// ReadsSteadily reports whether the run takes an operation for a steady read.
-func (r *Run) ReadsSteadily(at machine.Thread, op *machine.Op) bool {
-	return r.Steady && MayBeSteady(at, op)
+// isSteady reports whether the run takes an operation for one. A fence that leads out of the wait stays an operation, since it may be the acquire.
+func (r *Run) isSteady(at machine.Thread, op *machine.Op) bool {
+	return r.Steady && MayBeSteady(at, op) && (op.Family == ops.Access || at.Next(protocol.Result{}).Op().InWait)
 }
 
 // readSteadily returns what a read finds now, and the last of the writes that gave it that.

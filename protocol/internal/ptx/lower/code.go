@@ -292,7 +292,7 @@ type Instruction struct {
 	ForPrint bool
 	// Polls is true of a read in a loop that the value decides, and Converges if that loop only waits and keeps nothing of it.
 	Polls, Converges bool
-	// InWait is true of every load in a loop that a strong one may end, and that has no loop within it.
+	// InWait is true of every load, atomic and fence in a loop that a strong read may end, and that has no loop within it.
 	InWait bool
 
 	Source *parse.Instruction

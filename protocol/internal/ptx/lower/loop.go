@@ -228,7 +228,7 @@ func (a *analysis) findPolls(loop *Loop) {
 	}
 	if waits && !a.hasLoopWithin(loop) {
 		for _, in := range loop.instructions {
-			in.InWait = in.Kind == Load
+			in.InWait = in.Kind == Load || in.Kind == Atomic || in.Op == ops.MemoryFence
 		}
 	}
 	if !onlyWaits || len(polls) != 1 || len(exits) != 1 || polls[0].Kind == Atomic {

@@ -122,8 +122,13 @@ func TestRacesBetweenLanesAreFoundWithoutGivingUpBundles(t *testing.T) {
 
 func TestHangsOfBundles(t *testing.T) {
 	t.Parallel()
-	if got, bundled := twins(raiseOwn, spinOn("a2", "relaxed"), protocol.Sequential).checkBundles(t, checker.Options{}); got.Verdict != protocol.Hang || !bundled {
-		t.Errorf("a wait that nothing ends is %s %s, and the draft has bundles: %t", got.Verdict, got.Reason, bundled)
+	for _, lap := range []string{"", "fence.acq_rel.gpu;", "ld.u32 %r5, [%data]; setp.eq.u32 %p5, %r5, 77; @%p5 ret;"} {
+		wait := "L: ld.relaxed.gpu.u32 %r4, [%a2]; setp.ne.u32 %p4, %r4, 0; @%p4 ret;" + lap + "bra L;"
+		kernel := twins(raiseOwn, wait, protocol.Sequential)
+		kernel.blocks = 40
+		if got, bundled := kernel.checkBundles(t, checker.Options{}); got.Verdict != protocol.Hang || !bundled {
+			t.Errorf("a wait that nothing ends, with %q in each lap, is %s %s, and the draft has bundles: %t", lap, got.Verdict, got.Reason, bundled)
+		}
 	}
 	toggle := "L:" + raiseOwn + "st.relaxed.gpu.u32 [%a1], 0; ld.relaxed.gpu.u32 %r4, [%a2]; setp.eq.u32 %p4, %r4, 0; @%p4 bra L;"
 	untilTheyDiffer := "M:" + glance + "shfl.sync.bfly.b32 %r5, %r4, 1, 31, -1; setp.eq.u32 %p5, %r4, %r5; @%p5 bra M;" + acknowledge

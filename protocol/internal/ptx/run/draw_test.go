@@ -199,7 +199,7 @@ func (d *drawing) message() {
 	})
 }
 
-// wait is each thread's own loop, which may read data too, one thread's and then a barrier, or either kind of loop of the whole block.
+// wait is each thread's own loop, which may read data or fence too, one thread's and then a barrier, or either kind of loop of the whole block.
 func (d *drawing) wait(flag string) {
 	loop, poller, order, wanted := d.label(), fmt.Sprintf("eq %%t, %d", d.IntN(d.threads)), "acquire", "1"
 	if d.slips() {
@@ -214,9 +214,13 @@ func (d *drawing) wait(flag string) {
 	}
 	poll := d.pick("ld."+order+".gpu.u32 %r4, "+flag+";", "ld."+order+".gpu.u32 %r4, "+flag+";", "atom."+order+".gpu.cas.b32 %r4, "+flag+", 1, 1;")
 	spin := func() { d.emit("%s: %s setp.ne.u32 %%p4, %%r4, %s; @%%p4 bra %[1]s;", loop, poll, wanted) }
-	switch d.IntN(5) {
+	switch d.IntN(6) {
 	case 0:
 		spin()
+	case 5: // the fence comes in every lap after the poll, or only in those that fail
+		fence := d.pick("fence.acq_rel.gpu;", "fence.sc.gpu;", "@%p4 fence.acq_rel.gpu;")
+		poll = d.pick(poll, strings.Replace(poll, "acquire", "relaxed", 1))
+		d.emit("%s: %s setp.ne.u32 %%p4, %%r4, %s; %s @%%p4 bra %[1]s;", loop, poll, wanted, fence)
 	case 4: // a lap that fails reads data, which any piece may write
 		done := d.label()
 		d.emit("%s: %s setp.eq.u32 %%p4, %%r4, %s; @%%p4 bra %s;", loop, poll, wanted, done)

@@ -190,3 +190,28 @@ func TestWaitsThatLookAtAnAbortFlag(t *testing.T) {
 	}
 	checkKnown(t, kernels)
 }
+
+func TestWaitsThatFence(t *testing.T) {
+	t.Parallel()
+	const poll, fence, again = "ld.relaxed.gpu.u32 %r0, [%flag]; setp.eq.u32 %p1, %r0, 0;", "fence.acq_rel.gpu;", "@%p1 bra L;"
+	// The sender is so slow that the recorded run has laps that fail, and is too long for prove to try all of it on the model.
+	kernel := func(wait string) string {
+		return `setp.ne.u32 %p0, %b, 0; @%p0 bra WAITER; setp.ne.u32 %p9, %t, 0; @%p9 ret;
+			mov.u32 %r1, 0; W: st.u32 [%data], 1; add.u32 %r1, %r1, 1; setp.lt.u32 %p9, %r1, 9000; @%p9 bra W; st.release.gpu.u32 [%flag], 1; ret;
+			WAITER: L:` + wait + "ld.u32 %r2, [%data];" + expect("%r2", "1")
+	}
+	var kernels []known
+	for _, threads := range []int{2, 64} {
+		for _, k := range []known{
+			{name: "after each poll", body: kernel(poll + fence + again), want: protocol.OK, proves: true},
+			{name: "between laps and after them", body: kernel(poll + "@%p1 " + fence + again + fence), want: protocol.OK, proves: true},
+			{name: "only between laps", body: kernel(poll + "@%p1 " + fence + again), want: protocol.Race},
+			{name: "before each poll", body: kernel(fence + poll + again), want: protocol.Race},
+			{name: "too narrowly", body: kernel(poll + "fence.acq_rel.cta;" + again), want: protocol.Race},
+		} {
+			k.blocks, k.threads = 2, threads
+			kernels = append(kernels, k)
+		}
+	}
+	checkKnown(t, kernels)
+}

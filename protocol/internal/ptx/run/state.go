@@ -72,7 +72,7 @@ func (who *member) operation(in *lower.Instruction, r *request) protocol.Op {
 	if r.whole != nil {
 		return *r.whole
 	}
-	op := protocol.Op{Kind: r.kind, Value: r.value, Second: r.second, Values: r.values}
+	op := protocol.Op{Kind: r.kind, Value: r.value, Second: r.second, Values: r.values, InWait: in.InWait}
 	if r.route != noTarget {
 		place, _ := who.nearest(r.address)
 		switch r.route {
@@ -83,7 +83,7 @@ func (who *member) operation(in *lower.Instruction, r *request) protocol.Op {
 		case toView, noTarget:
 			op.Target = place.At(r.address, r.size, r.as)
 		}
-		if op.InWait = in.InWait; who.bundled {
+		if who.bundled {
 			op.Pattern, op.Second = cmp.Or(r.second, 1), 0
 		}
 	} else if who.bundled && r.kind == ops.LaunchDependents {
