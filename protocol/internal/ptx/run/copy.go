@@ -39,6 +39,7 @@ func (m *machine) mbarrier(s *strand, in *lower.Instruction) {
 	r := request{kind: in.Op, as: heap.U64, address: operands[0], size: 8, value: int64(uint32(operands[1])), second: int64(uint32(operands[2]))}
 	if in.Op == ops.MbarrierTest {
 		r.value &= 1
+		m.log.waited = len(m.threads) > 1 && m.kernel.hearsFromNext
 	} else if in.Op == ops.MbarrierArrive && usesResult(in) {
 		r.kind = ops.MbarrierArriveForParity
 	}

@@ -3,25 +3,37 @@ package run
 import (
 	"slices"
 
+	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/protocol/internal/heap"
 	"github.com/fencepost/fencepost/protocol/internal/ptx/lower"
 )
 
 // This file has the two places where an early kernel (K6) could tell a cohort from its threads.
 
-// mayTrigger is asked before launch_dependents. The first thread to call that lets the next kernel start, which could then write
-// flags that the others have yet to read. A proof allows for that in a bundle.
+// mayTrigger is asked before launch_dependents. The first thread to call that lets the next kernel start, which could then get
+// ahead of the others at their flags and mbarriers. A proof allows for that in a bundle.
 func (m *machine) mayTrigger(s *strand) bool {
-	return m.bundled || !slices.ContainsFunc(m.log.shelves, m.readsFlags) || m.alone(s)
+	return m.bundled || !m.log.waited && !slices.ContainsFunc(m.log.shelves, m.usesFlags) || m.alone(s)
 }
 
-// readsFlags reports whether a shelf has a read of global flags.
-func (m *machine) readsFlags(of shelf) bool {
+// mayHearFromNext reports whether the kernel that this one lets start could change what it does in its shared memory.
+func (k *Kernel) mayHearFromNext() bool {
+	listens := func(in *lower.Instruction) bool {
+		if in.Kind == lower.External {
+			return k.externals[in.Target] != nil && k.externals[in.Target].Compute == nil
+		}
+		return in.Observes() && in.Kind != lower.Mbarrier && in.Space != lower.Shared || in.Kind == lower.MultimemSum
+	}
+	return k.code.Has(func(in *lower.Instruction) bool { return in.Op == ops.LaunchDependents }) && k.code.Has(listens)
+}
+
+// usesFlags reports whether a shelf has an access to flags that the next kernel could have an effect on.
+func (m *machine) usesFlags(of shelf) bool {
 	place, found := m.nearest(of.base)
 	isFlags := func(h hull) bool {
 		return m.layout.CountsOnFlags(place.At(of.base+uint64(h.start), h.end-h.start, heap.U8))
 	}
-	if !found || of.writes || windowOf(of.base) == lower.SharedWindow {
+	if !found || windowOf(of.base) == lower.SharedWindow && !m.kernel.hearsFromNext {
 		return false
 	}
 	for list := of.newest; list.number != 0 && isFlags(list.hull); {

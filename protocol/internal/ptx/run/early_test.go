@@ -39,6 +39,17 @@ func TestEarlyKernelsTellThreadsApart(t *testing.T) {
 		return s
 	}
 	const third, others = "setp.ne.u32 %p1, %t, 2; @%p1 ret;", "setp.eq.u32 %p1, %t, 2; @%p1 ret;"
+	// The third thread of the first kernel ends a wait of the others, and takes that back if it hears from the second kernel.
+	takeBack := func(start, end, wait, undo string) subject {
+		const heard = "ld.relaxed.gpu.u32 %r4, [%flag]; setp.eq.u32 %p4, %r4, 0; @%p4 ret;"
+		first := "setp.eq.u32 %p1, %t, 2; @%p1 " + start + "bar.sync 0; @%p1 bra THIRD;" + wait + trigger + "ret; THIRD:" + end + heard + undo
+		return byThird(inTurn(1, protocol.Practical, first, third+raiseOne))
+	}
+	const (
+		lowerTile, raiseTile = "st.relaxed.gpu.u32 [%tile], 0;", "st.relaxed.gpu.u32 [%tile], 1;"
+		setUp, arrive        = "mbarrier.init.shared.b64 [tile], 1;", "mbarrier.arrive.shared.b64 _, [tile];"
+		awaitPhase           = "PHASE: mbarrier.try_wait.parity.shared.b64 %p4, [tile], 0; @!%p4 bra PHASE;"
+	)
 	for _, c := range []struct {
 		name string
 		subject
@@ -50,6 +61,13 @@ func TestEarlyKernelsTellThreadsApart(t *testing.T) {
 		{"no lane waits after the barrier", reuse(raiseOwn, spinOn("a1", "acquire")+"bar.sync 0;", lowerOwn), protocol.OK},
 		{"one thread of a cohort triggers while another waits", byThird(reuse(third+raiseOne, others+spinOn("flag", "acquire"), third+lowerOne)), protocol.Hang},
 		{"or has yet to read plainly", byThird(reuse(third+raiseOne, others+await+"ld.u32 %r2, [%flag];", third+lowerOne)), protocol.Race},
+		{"or waits for a shared word", takeBack(lowerTile, raiseTile, spinOn("tile", "acquire"), lowerTile), protocol.Hang},
+		{"or for an mbarrier", takeBack(setUp, arrive, awaitPhase, arrive), protocol.Hang},
+		{
+			"or has yet to store before its fence",
+			byThird(inTurn(1, protocol.PTX, third+raiseOne, others+await+"setp.eq.u32 %p2, %t, 1; @%p2 st.u32 [%flag], 2; fence.sc.gpu;"+trigger,
+				third+"fence.sc.gpu; ld.relaxed.gpu.u32 %r4, [%flag]; setp.ne.u32 %p4, %r4, 2; @%p4 st.u32 [%data], 1;")), protocol.Race,
+		},
 		{"a cohort meets after dependency_sync", inTurn(1, protocol.PTX, "", "st.u32 [%a3], 1;"+await+"bar.sync 0;"+readOther), protocol.Race},
 		{"a cohort meets before it", inTurn(1, protocol.PTX, "", "st.u32 [%a3], 1; bar.sync 0;"+await+readOther), protocol.OK},
 		{"a bundle meets after it", inTurn(2, protocol.PTX, "", sendOr+spinOn("a1", "acquire")+await+"bar.sync 0;"+readOther), protocol.Race},

@@ -22,6 +22,8 @@ type accessLog struct {
 	unshared []shelf
 	// arrived is true if there has been no access since a releasing arrival at the cluster's barrier.
 	arrived bool
+	// waited is true if there has been a wait for an mbarrier, in a kernel that hearsFromNext.
+	waited bool
 	// repeats counts the accesses in a row that were in the log already, while the cohort is divided.
 	repeats int64
 	// repeated is true if the last access was. It is no part of the state.
@@ -76,7 +78,8 @@ func (m *machine) entryAt(number int64) (e entry) {
 }
 
 func (l *accessLog) append(key []byte) []byte {
-	key = appendNumbers(key, l.meeting, int64(truth(l.arrived).bits), l.repeats, int64(len(l.shelves)), int64(len(l.unshared)), int64(len(l.flights)))
+	key = appendNumbers(key, l.meeting, int64(truth(l.arrived).bits|truth(l.waited).bits<<1), l.repeats)
+	key = appendNumbers(key, int64(len(l.shelves)), int64(len(l.unshared)), int64(len(l.flights)))
 	for _, shelves := range [...][]shelf{l.shelves, l.unshared} {
 		for _, s := range shelves {
 			key = appendNumbers(key, int64(s.base), int64(truth(s.writes).bits), s.newest.number, s.newest.start, s.newest.end)
@@ -89,7 +92,9 @@ func (l *accessLog) append(key []byte) []byte {
 }
 
 func (l *accessLog) read(key *reader) {
-	l.meeting, l.arrived, l.repeats = key.signed(), key.signed() != 0, key.signed()
+	var marks int64
+	l.meeting, marks, l.repeats = key.signed(), key.signed(), key.signed()
+	l.arrived, l.waited = marks&1 != 0, marks&2 != 0
 	l.shelves, l.unshared, l.flights = make([]shelf, key.signed()), make([]shelf, key.signed()), make([]flight, key.signed())
 	for _, shelves := range [...][]shelf{l.shelves, l.unshared} {
 		for i := range shelves {

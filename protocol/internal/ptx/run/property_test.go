@@ -69,3 +69,8 @@ func TestBundlesAgreeAcrossWarps(t *testing.T) {
 	t.Parallel()
 	agree(t, drawForBundles, *kernels/8, checker.Options{Engine: checker.Prove, MaxStates: 10_000}, 34, 64)
 }
+
+func TestChainsAgreeWithSingleThreads(t *testing.T) {
+	t.Parallel()
+	agree(t, drawChain, *kernels, checker.Options{MaxStates: 3000}, 2, 3, 3, 4)
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/protocol"
 	"github.com/fencepost/fencepost/protocol/internal/heap"
+	"github.com/fencepost/fencepost/protocol/internal/ptx/nvshmem"
 	"github.com/fencepost/fencepost/protocol/internal/ptx/parse"
 	"github.com/fencepost/fencepost/protocol/internal/ptx/run"
 )
@@ -23,6 +24,10 @@ type subject struct {
 	smallBundles bool
 	// launches, if not 0, is how often it is launched, each time as an early kernel with its number in the parameter turn.
 	launches int
+	// streams gives each of those launches a stream of its own instead.
+	streams bool
+	// ranks each make the launches, and nodeSize and cluster are as in a spec.
+	ranks, nodeSize, cluster int
 }
 
 // prologue gives the thread's number %t, its block's %b and its number in the grid %g. %data and %flag point to tensors of
@@ -37,6 +42,18 @@ ld.param.u64 %data, [data]; ld.param.u64 %flag, [flag]; cvta.shared.u64 %tile, t
 mov.u32 %t, %tid.x; mov.u32 %b, %ctaid.x; mov.u32 %n, %ntid.x; mad.lo.u32 %g, %b, %n, %t; add.u32 %sum, %t, 1;
 `
 
+// library declares the functions that a body may call.
+const library = `.extern .func (.param .b32 r) nvshmem_my_pe();
+.extern .func (.param .b64 r) nvshmem_ptr(.param .b64 ptr, .param .b32 pe);
+.extern .func nvshmem_fence();
+.extern .func nvshmem_quiet();
+.extern .func nvshmem_uint32_p(.param .b64 dest, .param .b32 value, .param .b32 pe);
+.extern .func nvshmem_uint32_atomic_set(.param .b64 dest, .param .b32 value, .param .b32 pe);
+.extern .func nvshmem_uint32_wait_until(.param .b64 ivar, .param .b32 cmp, .param .b32 value);
+.extern .func nvshmem_uint32_put_nbi(.param .b64 dest, .param .b64 source, .param .b64 nelems, .param .b32 pe);
+.extern .func nvshmemx_uint32_put_warp(.param .b64 dest, .param .b64 source, .param .b64 nelems, .param .b32 pe);
+`
+
 func (s subject) protocol(t testing.TB) *protocol.Protocol {
 	t.Helper()
 	p, err := s.load()
@@ -47,7 +64,7 @@ func (s subject) protocol(t testing.TB) *protocol.Protocol {
 }
 
 func (s subject) load() (*protocol.Protocol, error) {
-	module, err := parse.Parse("k.ptx", prologue+s.body+"\nret;\n}\n")
+	module, err := parse.Parse("k.ptx", prologue+s.body+"\nret;\n}\n"+library)
 	if err != nil {
 		return nil, err
 	}
@@ -58,25 +75,34 @@ func (s subject) load() (*protocol.Protocol, error) {
 	if s.smallBundles {
 		device.BundleFrom(2)
 	}
-	var params []byte
+	var regions []*heap.Region
 	for _, name := range []string{"data", "flag"} {
 		region, err := device.Heap.Declare(heap.Declaration{Name: name, Size: 1 << 12, Type: heap.U32})
 		if err != nil {
 			return nil, err
 		}
-		params = binary.LittleEndian.AppendUint64(params, region.Address(0))
+		regions = append(regions, region)
 	}
-	kernel, err := device.Load(module, module.Functions[0], func(string) *run.Function { return nil })
+	world := protocol.World{PEs: max(s.ranks, 1), NodeSize: s.nodeSize, Memory: s.memory}
+	kernel, err := device.Load(module, module.Functions[0], nvshmem.Externs(device.Heap, func() protocol.World { return world }))
 	if err != nil {
 		return nil, err
 	}
-	var main host
-	for turn := max(s.launches, 1) - 1; turn >= 0; turn-- {
-		body := run.Launch{Kernel: kernel, Grid: [3]int{s.blocks, 1, 1}, Block: [3]int{s.threads, 1, 1}, Cluster: [3]int{1, 1, 1}}
-		body.Params = string(binary.LittleEndian.AppendUint64(params, uint64(turn)))
-		main = host{&protocol.Launch{Body: body, Blocks: s.blocks, Threads: s.threads, Early: s.launches > 0}, new(main)}
+	main := make(hosts, world.PEs)
+	for pe := range main {
+		for turn := max(s.launches, 1) - 1; turn >= 0; turn-- {
+			body := run.Launch{Kernel: kernel, Grid: [3]int{s.blocks, 1, 1}, Block: [3]int{s.threads, 1, 1}, Cluster: [3]int{max(s.cluster, 1), 1, 1}}
+			for _, param := range []uint64{regions[0].Address(pe), regions[1].Address(pe), uint64(turn)} {
+				body.Params += string(binary.LittleEndian.AppendUint64(nil, param))
+			}
+			launch := &protocol.Launch{Body: body, Blocks: s.blocks, Threads: s.threads, Cluster: s.cluster, Early: s.launches > 0 && !s.streams}
+			if s.streams {
+				launch.Stream = int64(turn)
+			}
+			main[pe] = host{launch, new(main[pe])}
+		}
 	}
-	p := &protocol.Protocol{World: protocol.World{Memory: s.memory}, Main: main}
+	p := &protocol.Protocol{World: world, Main: &main}
 	device.Attach(p)
 	return p, nil
 }
@@ -103,15 +129,19 @@ func (s subject) checkBundles(t testing.TB, options checker.Options) (result che
 	return result, bundled
 }
 
+// hosts has one for each rank.
+type hosts []host
+
+func (h *hosts) Start(self protocol.Self) protocol.State { return (*h)[self.PE] }
+func (*hosts) Function() int64                           { return 0 }
+func (*hosts) Sources() map[string]string                { return map[string]string{} }
+
 // host makes its launches, if it has any, and returns.
 type host struct {
 	launch *protocol.Launch
 	rest   *host
 }
 
-func (h host) Start(protocol.Self) protocol.State  { return h }
-func (host) Function() int64                       { return 0 }
-func (host) Sources() map[string]string            { return map[string]string{} }
 func (h host) Next(protocol.Result) protocol.State { return *h.rest }
 func (host) Stack() []protocol.Frame               { return nil }
 
