@@ -111,10 +111,17 @@ func (s *span) cellOfBand(b Band, offset int64) protocol.Ref {
 	return ref
 }
 
-// readBand returns all its bytes, unless the script is left paused.
-func (t *translation) readBand(from *span, b Band) content {
+// readBand returns some of its bytes, unless the script is left paused. A lane's other words may be a race to read.
+func (t *translation) readBand(from *span, b Band, start, end int64) content {
 	all := content{make([]byte, b.End-b.Start), make([]bool, b.End-b.Start)}
 	for offset := int64(0); offset < b.Size; offset += b.Width {
+		next := start - (start-b.Start)%b.Size + offset // the first lane's that ends after start
+		if next+b.Width <= start {
+			next += b.Size
+		}
+		if next >= end {
+			continue
+		}
 		result, done := t.Do(protocol.Op{Kind: ops.ReadAll, Target: from.cellOfBand(b, offset)})
 		if !done {
 			return content{}
@@ -129,7 +136,7 @@ func (t *translation) readBand(from *span, b Band) content {
 			copy(word.opaque, opaque)
 		}
 	}
-	return all
+	return all.slice(start-b.Start, end-b.Start)
 }
 
 func (t *translation) writeBand(to *span, b Band, all content) {

@@ -81,12 +81,12 @@ func reading(how protocol.Op, cells protocol.Ref) protocol.Op {
 func (t *translation) readBytes(how protocol.Op, from *span, start, end int64) (all content) {
 	for start < end {
 		if in := from.bandsIn(start, start+1); len(in) > 0 {
-			b, whole := in[0].Band, t.readBand(from, in[0].Band)
+			part := t.readBand(from, in[0].Band, start, min(end, in[0].End))
 			if t.Paused() {
 				return content{}
 			}
-			all.append(whole.slice(start-b.Start, min(end, b.End)-b.Start))
-			start = b.End
+			all.append(part)
+			start = in[0].End
 			continue
 		}
 		width, stop := from.stretch(start, min(end, start+mostAtOnce))

@@ -226,7 +226,8 @@ func (m *machine) accessPlainly(s *strand, in *lower.Instruction, spans []span, 
 	} else if in.Invariant && !spans[0].Shared && !(in.Uncached && m.memory != protocol.PTX) {
 		kind = ops.ReadOnly
 	}
-	if kind == ops.ReadOnly && !m.mayReadInvariant(s, spans) || kind != ops.ReadOnly && !m.logAccess(s, spans, size, in.Kind == lower.Store) {
+	logs := kind != ops.ReadOnly || len(m.strands) > 1 // the engines see all its conflicts, but not a strand that keeps the others waiting
+	if kind == ops.ReadOnly && !m.mayReadInvariant(s, spans) || logs && !m.logAccess(s, spans, size, in.Kind == lower.Store) {
 		return
 	}
 	if in.Strong && in.Kind == lower.Load && m.log.repeated { // it may be a poll of a word that nothing has written yet

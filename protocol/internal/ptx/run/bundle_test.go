@@ -136,3 +136,19 @@ func TestHangsOfBundles(t *testing.T) {
 		t.Errorf("a loop that ends only out of lockstep is %s %s", got.Verdict, got.Reason)
 	}
 }
+
+func TestAPlainReadOfABandLeavesItsOtherWordsAlone(t *testing.T) {
+	t.Parallel()
+	const pair, third = "mad.wide.u32 %a1, %t, 8, %flag;", "setp.eq.u32 %p1, %t, 2;"
+	for offset, want := range map[int]protocol.Verdict{8: protocol.OK, 12: protocol.Race} {
+		kernel := twins(pair+third+"@!%p1 st.relaxed.gpu.v2.u32 [%a1], {%sum, %sum};",
+			pair+third+"@%p1 bra MET; L: ld.relaxed.gpu.v2.u32 {%r4, %r5}, [%a1]; setp.eq.u32 %p4, %r4, 0; @%p4 bra L;"+
+				fmt.Sprintf("MET: bar.sync 0; @%%p1 ld.u32 %%r2, [%%flag+%d];", offset), protocol.PTX)
+		kernel.threads = 3
+		for _, kernel.literal = range []bool{true, false} {
+			if got := kernel.check(t, checker.Options{}); got.Verdict != want {
+				t.Errorf("byte %d, taken literally: %t. It is %s %s, and should be %s", offset, kernel.literal, got.Verdict, got.Reason, want)
+			}
+		}
+	}
+}
