@@ -61,8 +61,8 @@ type Kernel struct {
 	shared    []*heap.Region
 	externals []*Function
 	// dynamic is one of shared, or nil.
-	dynamic                   *heap.Region
-	multiplies, hearsFromNext bool
+	dynamic                             *heap.Region
+	multiplies, mayRelay, hearsFromNext bool
 
 	source   *source
 	machines sync.Pool
@@ -93,6 +93,7 @@ func (d *Device) Load(module *parse.Module, entry *parse.Function, externs Exter
 	if err := k.declareShared(); err != nil {
 		return nil, err
 	}
+	k.mayRelay = code.Has(func(in *lower.Instruction) bool { return in.Relays != nil })
 	k.hearsFromNext = k.mayHearFromNext()
 	k.multiplies = code.Has(func(in *lower.Instruction) bool { return in.Kind == lower.MMA })
 	if d.nothing == nil && code.Has(func(in *lower.Instruction) bool { return in.Kind == lower.AsyncCopy || in.Kind == lower.AsyncStore }) {

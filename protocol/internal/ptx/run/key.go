@@ -160,6 +160,9 @@ func (m *machine) appendState(key []byte, first *strand) []byte {
 		}
 		key = m.log.append(key)
 	}
+	if m.kernel.mayRelay {
+		key = appendNumbers(key, m.decided)
+	}
 	if m.kernel.multiplies {
 		key = m.tiles.append(key)
 	}
@@ -225,6 +228,9 @@ func (m *machine) restore(key reader) *strand {
 			m.readStrand(new(strand), &key)
 		}
 		m.log.read(&key)
+	}
+	if m.kernel.mayRelay {
+		m.decided = key.signed()
 	}
 	if m.kernel.multiplies {
 		m.tiles.read(&key)

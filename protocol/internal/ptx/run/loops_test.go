@@ -215,3 +215,57 @@ func TestWaitsThatFence(t *testing.T) {
 	}
 	checkKnown(t, kernels)
 }
+
+func TestALoopOfInvariantLoadsHoldsNoOtherThreadBack(t *testing.T) {
+	t.Parallel()
+	kernel := subject{blocks: 1, threads: 2, body: `setp.eq.u32 %p1, %t, 1; @%p1 bra WRITE;
+		L: ld.global.nc.u32 %r4, [%data]; setp.eq.u32 %p4, %r4, 0; @%p4 bra L; ret; WRITE: st.u32 [%data], 1;`}
+	for _, kernel.literal = range []bool{true, false} {
+		if got := kernel.check(t, checker.Options{}); got.Verdict != protocol.Race {
+			t.Errorf("taken literally: %t. It is %s %s", kernel.literal, got.Verdict, got.Reason)
+		}
+	}
+}
+
+func TestAFailedLapOfABlockRacesWithItsCluster(t *testing.T) {
+	t.Parallel()
+	for word, want := range map[string]protocol.Verdict{"%tile": protocol.Race, "%tile+4": protocol.OK} {
+		kernel := subject{blocks: 2, cluster: 2, threads: 2, body: `barrier.cluster.arrive; barrier.cluster.wait;
+			setp.eq.u32 %p0, %b, 0; setp.eq.u32 %p1, %t, 0; @%p0 bra L;
+			mapa.u64 %tile, %tile, 0; @%p1 ld.u32 %r2, [` + word + `]; @%p1 st.release.gpu.u32 [%flag], 1; ret;
+			L: bar.sync 0; mov.u32 %r4, 0; @%p1 ld.acquire.gpu.u32 %r4, [%flag]; @%p1 st.shared.u32 [tile], %r4; bar.sync 0;
+			ld.shared.u32 %r5, [tile]; setp.eq.u32 %p5, %r5, 0; @%p5 bra L;`}
+		for _, kernel.literal = range []bool{true, false} {
+			if got := kernel.check(t, checker.Options{}); got.Verdict != want {
+				t.Errorf("%s, taken literally: %t. It is %s %s, and should be %s", word, kernel.literal, got.Verdict, got.Reason, want)
+			}
+		}
+	}
+}
+
+func TestWhatAFailedLapOfABlockStoresIsNotLost(t *testing.T) {
+	t.Parallel()
+	// The relayed word starts as 1, and the poller has a store to it. Only a poll that fails makes 0.
+	relaying := func(store string) string {
+		return `setp.eq.u32 %p0, %b, 0; setp.eq.u32 %p1, %t, 0; @%p0 bra WAIT; @%p1 st.release.gpu.u32 [%flag], 1; ret;
+			WAIT: @%p1 st.shared.u32 [tile], 1;
+			L: bar.sync 0; mov.u32 %r4, 1; @%p1 ld.acquire.gpu.u32 %r4, [%flag]; setp.eq.u32 %p4, %r4, 0;` + store + `bar.sync 0;
+			ld.shared.u32 %r5, [tile]; setp.eq.u32 %p5, %r5, 0; @%p5 bra L;`
+	}
+	checkKnown(t, []known{
+		{name: "every lap stores", blocks: 2, threads: 2, body: relaying("@%p1 st.shared.u32 [tile], %r4;"), want: protocol.OK, proves: true},
+		{name: "the last lap does not", blocks: 2, threads: 2, body: relaying("@%p4 st.shared.u32 [tile], %r4;"), want: protocol.Hang},
+	})
+}
+
+func TestThePollerGoesRoundOnlyWithItsBlock(t *testing.T) {
+	t.Parallel()
+	// The block leaves once the flag is not 0. The poller goes on past 1, which does not publish the data.
+	const start = `setp.eq.u32 %p0, %b, 0; setp.eq.u32 %p1, %t, 0; @%p0 bra L; @!%p1 ret;
+		st.relaxed.gpu.u32 [%flag], 1; st.u32 [%data], 1; st.release.gpu.u32 [%flag], 2; ret;
+		L: mov.u32 %r4, 2; @%p1 ld.acquire.gpu.u32 %r4, [%flag]; setp.eq.u32 %p4, %r4, 0; setp.eq.u32 %p6, %r4, 1; bar.red.or.pred %p5, 0, %p4;`
+	checkKnown(t, []known{
+		{name: "by a branch of its own", blocks: 2, threads: 2, body: start + "@%p6 bra L; @%p5 bra L; ld.u32 %r2, [%data];", want: protocol.Race},
+		{name: "by an operand", blocks: 2, threads: 2, body: start + "or.pred %p7, %p5, %p6; @%p7 bra L; ld.u32 %r2, [%data];", want: protocol.Race},
+	})
+}

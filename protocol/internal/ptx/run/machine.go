@@ -20,6 +20,8 @@ type machine struct {
 	strands []*strand
 	log     accessLog
 	tiles   tileReads
+	// decided stands for a poller's decision in the laps that it has run by itself, which must be its block's too. It is 0 if there are none.
+	decided int64
 
 	// next is the state that it has come to.
 	next protocol.State
@@ -66,7 +68,7 @@ func (m *machine) release() {
 		m.discard(s)
 	}
 	m.strands, m.scratch, m.first = m.strands[:0], m.scratch[:0], strand{frames: m.first.frames[:0]}
-	m.next, m.spent, m.laps = nil, 0, laps{}
+	m.next, m.spent, m.laps, m.decided = nil, 0, laps{}, 0
 	if len(m.threads) > 1 || m.kernel.multiplies {
 		m.log, m.tiles = accessLog{}, tileReads{}
 	}

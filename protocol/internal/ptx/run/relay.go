@@ -1,6 +1,8 @@
 package run
 
 import (
+	"cmp"
+
 	"github.com/fencepost/fencepost/protocol/internal/ptx/lower"
 )
 
@@ -43,6 +45,10 @@ type trial struct {
 	// word is the address of what the poller has stored for the others, and stored its value.
 	word   uint64
 	stored scalar
+	// strays says that the lap has some other access, or loads the word without having stored it.
+	strays bool
+	// decided stands for the poller's decision, once it has passed the barrier that relays.
+	decided int64
 	// blind says that the relayed value is opaque. decision then collects what it is combined with.
 	blind    bool
 	decision []byte
@@ -53,13 +59,17 @@ func (m *machine) skipFailedLap(s *strand, loop *lower.Loop) {
 	if thread, has := m.facts.pollers[loop.Index]; !has || thread == notTogether || m.next != nil {
 		return
 	}
-	// A rehearsal takes one lap as it is, so that it finds out if the others are at some other barrier, which a lap would pass.
-	if m.notes != nil && !m.hasLapped.Swap(true) {
-		return
-	}
-	ahead := m.clone(s)
-	if in := m.try(ahead, &trial{loop: loop}); in != nil && in.Kind != lower.Barrier {
-		*s, *ahead = *ahead, *s
+	ahead, t := m.clone(s), &trial{loop: loop}
+	switch in := m.try(ahead, t); {
+	case t.strays: // the store of a lap that was left out could show
+		m.refuseRelay(s, loop)
+	case m.notes != nil && !m.hasLapped.Swap(true):
+		// A rehearsal takes one lap as it is, so that it finds out if the others are at some other barrier, which a lap would pass.
+	case in == nil || in.Kind == lower.Barrier:
+	case m.decided != 0 && t.decided != 0 && m.decided != t.decided:
+		m.refuseRelay(s, loop)
+	default:
+		*s, *ahead, m.decided = *ahead, *s, cmp.Or(t.decided, m.decided)
 	}
 	m.discard(ahead)
 }
@@ -68,21 +78,28 @@ func (m *machine) skipFailedLap(s *strand, loop *lower.Loop) {
 func (m *machine) decideOnRelay(s *strand, in *lower.Instruction, a *arrival) bool {
 	polls := m.facts.pollers[in.Relays.Index] == int(s.threads[0])
 	neutral := a.maybe == 0 && (in.Mode == lower.All && a.yes == a.threads || in.Mode != lower.All && a.yes == 0)
-	ahead, t := m.clone(s), &trial{loop: in.Relays, blind: true}
+	ahead := m.clone(s)
 	defer m.discard(ahead)
-	for _, dest := range in.Dests {
-		ahead.write(dest, uniform(unknown.cut(dest.Bits)))
-	}
-	ahead.blankNextLoop()
-	ahead.top().pc++
-	end := m.try(ahead, t)
-	if polls && end != nil && end != in ||
+	end, decision := m.tryBlind(ahead, in)
+	if polls && end != nil && end != in && (m.decided == 0 || m.decided == decision) ||
 		!polls && end == in && neutral && string(m.appendStrand(nil, ahead)) == string(m.appendStrand(nil, s)) {
-		a.decision = m.table.Number(append(t.decision, 1))
+		a.decision, m.decided = decision, 0
 		return true
 	}
 	m.refuseRelay(s, in.Relays)
 	return false
+}
+
+// tryBlind is try from the barrier that relays, with an opaque result. The number for the decision is never 0.
+func (m *machine) tryBlind(s *strand, in *lower.Instruction) (end *lower.Instruction, decision int64) {
+	t := &trial{loop: in.Relays, blind: true}
+	for _, dest := range in.Dests {
+		s.write(dest, uniform(unknown.cut(dest.Bits)))
+	}
+	s.blankNextLoop()
+	s.top().pc++
+	end = m.try(s, t)
+	return end, m.table.Number(append(t.decision, 1))
 }
 
 // try runs a strand up to the loop's poll, or if it is blind up to the barrier that relays, and returns that instruction.
@@ -112,6 +129,7 @@ func (m *machine) try(s *strand, t *trial) *lower.Instruction {
 		case in.Relays != nil && (in.Kind != lower.Barrier || t.blind):
 			return in
 		case !m.tryAlone(s, in, t):
+			t.strays = true
 			return nil
 		}
 		from := f.pc
@@ -124,6 +142,11 @@ func (m *machine) try(s *strand, t *trial) *lower.Instruction {
 
 // tryAlone does a barrier, a fence, or an access to the relayed word, as if the other threads added nothing.
 func (m *machine) tryAlone(s *strand, in *lower.Instruction, t *trial) bool {
+	if in.Kind == lower.Barrier && in.Relays != nil {
+		ahead := m.clone(s)
+		_, t.decided = m.tryBlind(ahead, in)
+		m.discard(ahead)
+	}
 	if in.Kind == lower.Order || in.Kind == lower.Barrier && !reduces(in) {
 		return true
 	}
@@ -136,6 +159,8 @@ func (m *machine) tryAlone(s *strand, in *lower.Instruction, t *trial) bool {
 	address := in.Space.Generic(base.bits + uint64(in.Offset))
 	switch {
 	case base.column != nil || base.opaque != 0 || address&^sharedOffsets != lower.SharedWindow || elementsOf(in) != 1:
+		return false
+	case m.self.Cluster > 1: // another block's access to the word may be ordered only with the last lap
 		return false
 	case in.Kind == lower.Store:
 		t.word, t.stored = address<<4|uint64(in.Size), m.read(s, in.Sources[1]).scalar
