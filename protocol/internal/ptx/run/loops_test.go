@@ -269,3 +269,12 @@ func TestThePollerGoesRoundOnlyWithItsBlock(t *testing.T) {
 		{name: "by an operand", blocks: 2, threads: 2, body: start + "or.pred %p7, %p5, %p6; @%p7 bra L; ld.u32 %r2, [%data];", want: protocol.Race},
 	})
 }
+
+func TestAFailedLapThatChangesItsWordFollowsTheBlock(t *testing.T) {
+	t.Parallel()
+	// The first lap fails, so the add that makes 2 comes after a barrier, and publishes the other thread's store.
+	checkKnown(t, []known{{name: "an add", blocks: 2, threads: 2, want: protocol.OK, body: `setp.eq.u32 %p0, %b, 0; setp.eq.u32 %p1, %t, 0; @%p0 bra SEND;
+		@!%p1 ret; W: ld.acquire.gpu.u32 %r4, [%flag]; setp.ne.u32 %p4, %r4, 2; @%p4 bra W; ld.u32 %r2, [%data]; ret;
+		SEND: @!%p1 st.u32 [%data], 1;
+		L: mov.u32 %r4, 0; @%p1 atom.release.gpu.add.u32 %r4, [%flag], 1; setp.eq.u32 %p4, %r4, 1; bar.red.or.pred %p5, 0, %p4; @!%p5 bra L;`}})
+}

@@ -3,6 +3,8 @@ package run
 import (
 	"cmp"
 
+	"github.com/fencepost/fencepost/internal/ops"
+	"github.com/fencepost/fencepost/protocol"
 	"github.com/fencepost/fencepost/protocol/internal/ptx/lower"
 )
 
@@ -54,8 +56,31 @@ type trial struct {
 	decision []byte
 }
 
-// skipFailedLap moves the poller on to its next poll, if the value that it has just read leads there.
-func (m *machine) skipFailedLap(s *strand, loop *lower.Loop) {
+// keepsWord reports whether an atomic is sure to have left the value that it read.
+func keepsWord(in *lower.Instruction, r *request, old int64) bool {
+	if old == protocol.Opaque || r.value == protocol.Opaque {
+		return false
+	}
+	same := func(a, b int64) bool { return (a^b)<<(64-8*min(r.size, 8)) == 0 } // a wider word goes by its number
+	switch in.Op { //nolint:exhaustive // an atomic has no other
+	case ops.AtomicCAS:
+		return !same(old, r.second) || same(old, r.value)
+	case ops.AtomicSwap:
+		return same(old, r.value)
+	case ops.AtomicOr:
+		return same(old, old|r.value)
+	case ops.AtomicAnd:
+		return same(old, old&r.value)
+	case ops.AtomicCombine:
+		return same(old, in.Combiner.Apply(old, r.value))
+	default:
+		return same(r.value, 0)
+	}
+}
+
+// skipFailedLap moves the poller on to its next poll, if the value that it has just read leads there. A poll that has changed its
+// word is not unseen, since others can tell that the next one comes after a barrier.
+func (m *machine) skipFailedLap(s *strand, loop *lower.Loop, unseen bool) {
 	if thread, has := m.facts.pollers[loop.Index]; !has || thread == notTogether || m.next != nil {
 		return
 	}
@@ -65,7 +90,7 @@ func (m *machine) skipFailedLap(s *strand, loop *lower.Loop) {
 		m.refuseRelay(s, loop)
 	case m.notes != nil && !m.hasLapped.Swap(true):
 		// A rehearsal takes one lap as it is, so that it finds out if the others are at some other barrier, which a lap would pass.
-	case in == nil || in.Kind == lower.Barrier:
+	case in == nil || in.Kind == lower.Barrier || !unseen:
 	case m.decided != 0 && t.decided != 0 && m.decided != t.decided:
 		m.refuseRelay(s, loop)
 	default:
