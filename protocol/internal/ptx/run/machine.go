@@ -20,7 +20,7 @@ type machine struct {
 	strands []*strand
 	log     accessLog
 	tiles   tileReads
-	// decided stands for a poller's decision in the laps that it has run by itself, which must be its block's too. It is 0 if there are none.
+	// decided stands for a poller's decision in the laps that it has run by itself, if that may depend on what it read. Otherwise it is 0.
 	decided int64
 
 	// next is the state that it has come to.

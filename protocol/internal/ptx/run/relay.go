@@ -1,8 +1,6 @@
 package run
 
 import (
-	"cmp"
-
 	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/protocol"
 	"github.com/fencepost/fencepost/protocol/internal/ptx/lower"
@@ -62,7 +60,7 @@ func keepsWord(in *lower.Instruction, r *request, old int64) bool {
 		return false
 	}
 	same := func(a, b int64) bool { return (a^b)<<(64-8*min(r.size, 8)) == 0 } // a wider word goes by its number
-	switch in.Op { //nolint:exhaustive // an atomic has no other
+	switch in.Op {                                                             //nolint:exhaustive // an atomic has no other
 	case ops.AtomicCAS:
 		return !same(old, r.second) || same(old, r.value)
 	case ops.AtomicSwap:
@@ -80,7 +78,8 @@ func keepsWord(in *lower.Instruction, r *request, old int64) bool {
 
 // skipFailedLap moves the poller on to its next poll, if the value that it has just read leads there. A poll that has changed its
 // word is not unseen, since others can tell that the next one comes after a barrier.
-func (m *machine) skipFailedLap(s *strand, loop *lower.Loop, unseen bool) {
+func (m *machine) skipFailedLap(s *strand, poll *lower.Instruction, unseen bool) {
+	loop := poll.Relays
 	if thread, has := m.facts.pollers[loop.Index]; !has || thread == notTogether || m.next != nil {
 		return
 	}
@@ -91,12 +90,25 @@ func (m *machine) skipFailedLap(s *strand, loop *lower.Loop, unseen bool) {
 	case m.notes != nil && !m.hasLapped.Swap(true):
 		// A rehearsal takes one lap as it is, so that it finds out if the others are at some other barrier, which a lap would pass.
 	case in == nil || in.Kind == lower.Barrier || !unseen:
-	case m.decided != 0 && t.decided != 0 && m.decided != t.decided:
+	case t.decided == 0 || t.decided == m.decisionAfter(s, poll): // the lap that succeeds shows it, so this one need leave no mark
+		*s, *ahead = *ahead, *s
+	case m.decided != 0 && m.decided != t.decided:
 		m.refuseRelay(s, loop)
 	default:
-		*s, *ahead, m.decided = *ahead, *s, cmp.Or(t.decided, m.decided)
+		*s, *ahead, m.decided = *ahead, *s, t.decided
 	}
 	m.discard(ahead)
+}
+
+// decisionAfter returns the poller's decision in a lap whose poll has given an opaque value, or 0 if it does not get that far.
+func (m *machine) decisionAfter(s *strand, poll *lower.Instruction) int64 {
+	ahead, t := m.clone(s), &trial{loop: poll.Relays}
+	defer m.discard(ahead)
+	for _, dest := range poll.Dests {
+		ahead.write(dest, uniform(unknown.cut(dest.Bits)))
+	}
+	m.try(ahead, t)
+	return t.decided
 }
 
 // decideOnRelay completes a cohort's arrival at the barrier that relays, and reports whether it may make it.

@@ -155,7 +155,7 @@ func (who *member) resume(key reader, requests []request, results []protocol.Res
 			s.top().registers[in.Dests[0].Register].bits &^= in.Ignored
 		}
 		if m.goOn(s); in.Relays != nil {
-			m.skipFailedLap(s, in.Relays, in.Kind != lower.Atomic || len(requests) == 1 && keepsWord(in, &requests[0], results[0].Value))
+			m.skipFailedLap(s, in, in.Kind != lower.Atomic || len(requests) == 1 && keepsWord(in, &requests[0], results[0].Value))
 		}
 	default:
 		m.goOn(s)
