@@ -278,3 +278,18 @@ func TestAFailedLapThatChangesItsWordFollowsTheBlock(t *testing.T) {
 		SEND: @!%p1 st.u32 [%data], 1;
 		L: mov.u32 %r4, 0; @%p1 atom.release.gpu.add.u32 %r4, [%flag], 1; setp.eq.u32 %p4, %r4, 1; bar.red.or.pred %p5, 0, %p4; @!%p5 bra L;`}})
 }
+
+func TestTheRelayedWordIsTheSameInEveryLap(t *testing.T) {
+	t.Parallel()
+	// Both words start as 1. A poll that fails gives the address of the first, and one that succeeds that of the second.
+	relaying := func(loaded string) string {
+		return `setp.eq.u32 %p0, %b, 0; setp.eq.u32 %p1, %t, 0; @%p0 bra WAIT; @%p1 st.u32 [%data], 1; @%p1 st.release.gpu.u32 [%flag], 1; ret;
+			WAIT: @%p1 st.shared.u32 [tile], 1; @%p1 st.shared.u32 [tile+4], 1;
+			L: bar.sync 0; mov.u32 %r4, 1; @%p1 ld.acquire.gpu.u32 %r4, [%flag]; mad.wide.u32 %a1, %r4, 4, %tile; @%p1 st.u32 [%a1], %r4; bar.sync 0;
+			ld.u32 %r5, [` + loaded + `]; setp.eq.u32 %p5, %r5, 0; @%p5 bra L; ld.u32 %r2, [%data];`
+	}
+	checkKnown(t, []known{
+		{name: "all load the first", blocks: 2, threads: 2, body: relaying("%tile"), want: protocol.Hang},
+		{name: "each loads by its own value", blocks: 2, threads: 2, body: relaying("%a1"), want: protocol.Race},
+	})
+}
