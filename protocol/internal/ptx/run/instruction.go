@@ -91,7 +91,7 @@ func (k *Kernel) named(in *lower.Instruction) protocol.Instruction {
 	})
 }
 
-// origin returns the place of the instruction that a request is for. The first reads of a wgmma are made only at a later one.
+// origin returns the place of the instruction that a request is for. The reads of a wgmma before its wait are made at later ones.
 func (who *member) origin(key reader, r *request) reader {
 	if r.kind != ops.MMARead {
 		return key

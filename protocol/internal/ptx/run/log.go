@@ -112,7 +112,7 @@ func (l *accessLog) clear() { *l = accessLog{flights: l.flights, unshared: l.uns
 // keepsLog is false once a conflict has been found, since the draft is then in doubt anyway.
 func (m *machine) keepsLog() bool { return len(m.threads) > 1 && !m.facts.conflicts }
 
-// entries yields one for each copy that some spans are in.
+// entries yields one for each copy that some spans are in. A copy has one base here, however it was addressed.
 func (m *machine) entries(s *strand, spans []span, size int64, yield func(base uint64, e entry) bool) bool {
 	for len(spans) > 0 {
 		base, touches := spans[0].Base, spans[0].touches[:0]
@@ -124,7 +124,7 @@ func (m *machine) entries(s *strand, spans []span, size int64, yield func(base u
 			offsets[i], threads[i] = known(t.address-base), known(uint64(s.threads[t.lane]))
 		}
 		e := entry{size: size, meeting: m.log.meeting, offsets: m.codeOf(offsets), threads: m.codeOf(threads)}
-		if e.hull = (hull{int64(offsets[0].bits), int64(offsets[len(touches)-1].bits) + size}); !yield(base, e) {
+		if e.hull = (hull{int64(offsets[0].bits), int64(offsets[len(touches)-1].bits) + size}); !yield(m.canonical(base), e) {
 			return false
 		}
 	}

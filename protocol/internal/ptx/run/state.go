@@ -133,7 +133,9 @@ func (m *machine) pause(s *strand, requests ...request) {
 func (who *member) resume(key reader, requests []request, results []protocol.Result) protocol.State {
 	m := who.machine()
 	s := m.restore(key)
-	switch in := s.top().instruction(); {
+	in := s.top().instruction()
+	told := m.kernel.multiplies && m.tiles.unread == "" && m.tellsOthers(in, &requests[0])
+	switch {
 	case m.tiles.unread != "":
 		m.tiles.unread = "" // the instruction itself is yet to come
 	case in.Kind == lower.Barrier:
@@ -159,6 +161,9 @@ func (who *member) resume(key reader, requests []request, results []protocol.Res
 		}
 	default:
 		m.goOn(s)
+	}
+	if told {
+		m.tiles.readAgain()
 	}
 	return m.finish()
 }
@@ -261,6 +266,7 @@ func (c calling) goOn(inner protocol.State) protocol.State {
 	m := c.who.machine()
 	s := m.restore(c.key)
 	m.returnFromExternal(s, s.top().instruction(), &op)
+	m.tiles.readAgain()
 	return m.finish()
 }
 

@@ -2,13 +2,15 @@ package run
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/fencepost/fencepost/internal/ops"
 	"github.com/fencepost/fencepost/protocol/internal/ptx/lower"
 )
 
-// This file has wgmma (X13). Its operands are read at the issue, and again at the wait that covers it. The first reads are
-// put off until the cohort does anything else that can be seen, so that those of several instructions join into ranges.
+// This file has wgmma (X13). Its operands are read at the issue, and again at the wait that covers it, and in between whenever
+// the cohort has passed on its view. The reads before the wait are put off until the cohort does anything else that can be
+// seen, so that those of several instructions join into ranges.
 
 const warpgroupSize = 4 * warpSize
 
@@ -32,6 +34,24 @@ func (t *tileReads) read(key *reader) {
 	for range key.signed() {
 		t.groups = append(t.groups, key.text())
 	}
+}
+
+// readAgain is for a cohort that has passed on its view. Another thread could then order a write after the reads so far, and
+// before the wait, though the tensor core may be reading all the while.
+func (t *tileReads) readAgain() { t.unread = strings.Join(t.groups, "") + t.uncommitted }
+
+// tellsOthers reports whether an instruction that has made a request may have passed on the cohort's view. A copy does not
+// count: it follows only the reads of its own thread, so it races with those of the rest of the warpgroup.
+func (m *machine) tellsOthers(in *lower.Instruction, r *request) bool {
+	switch {
+	case in.Kind == lower.Meet:
+		return m.passesViews(in)
+	case in.Kind == lower.Mbarrier:
+		return in.Op != ops.MbarrierTest
+	case in.Kind == lower.Store:
+		return r.kind != ops.Write
+	}
+	return in.Kind == lower.Barrier || in.Kind == lower.Atomic || in.Kind == lower.MMAWait || r.kind == ops.ClusterArrive
 }
 
 func (m *machine) multiply(s *strand, in *lower.Instruction) {

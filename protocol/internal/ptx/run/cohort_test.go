@@ -1,0 +1,45 @@
+package run_test
+
+import (
+	"testing"
+
+	"github.com/fencepost/fencepost/protocol"
+)
+
+func TestABlocksSharedMemoryHasOneAddressInTheLog(t *testing.T) {
+	t.Parallel()
+	// Each thread copies a word by the address that mapa gives for its own block, and then reads its neighbour's.
+	const copies = ownWord + `mov.u32 %r1, tile; mad.lo.u32 %r2, %t, 4, %r1; mapa.shared::cluster.u32 %r3, %r2, 0;
+		cp.async.ca.shared.global [%r3], [%a0], 4; cp.async.wait_all;`
+	const reads = "xor.b32 %r4, %r2, 4; ld.shared.u32 %r5, [%r4];"
+	checkKnown(t, []known{
+		{name: "with no barrier", body: copies + reads, threads: 64, want: protocol.Race},
+		{name: "after a barrier", body: copies + "bar.sync 0;" + reads, threads: 64, want: protocol.OK, proves: true},
+	})
+}
+
+func TestAWgmmaReadsUntilItsWait(t *testing.T) {
+	t.Parallel()
+	const (
+		publish = "fence.proxy.async; bar.sync 0;"
+		fill    = "mad.wide.u32 %a1, %t, 16, %tile; st.v4.u32 [%a1], {1, 1, 1, 1};"
+		start   = `mov.u32 %r1, tile; shr.u32 %r1, %r1, 4; cvt.u64.u32 %a2, %r1; or.b64 %a2, %a2, 0x1000080000;
+			setp.eq.u32 %p0, %t, 0; @%p0 mbarrier.init.shared.b64 [tile+8192], 1;` + fill + publish
+		issue = `wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%r10, %r11, %r12, %r13}, %a2, %a2, 1, 1, 1, 0, 0;
+			wgmma.commit_group.sync.aligned;`
+		wait  = "wgmma.wait_group.sync.aligned 0;"
+		async = "mad.wide.u32 %a0, %t, 16, %data; mad.lo.u32 %r2, %r1, 16, 0; mad.lo.u32 %r2, %t, 16, %r2; cp.async.cg.shared.global [%r2], [%a0], 16; cp.async.wait_all;"
+		bulk  = `@%p0 mbarrier.arrive.expect_tx.shared.b64 _, [tile+8192], 16;
+			@%p0 cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [%data], 16, [tile+8192];
+			L: mbarrier.try_wait.parity.shared.b64 %p1, [tile+8192], 0; @!%p1 bra L;`
+	)
+	var kernels []known
+	for name, refill := range map[string]string{"stores": fill + publish, "cp.async": async + publish, "a bulk copy": bulk} {
+		kernels = append(kernels,
+			known{name: name + " before the wait", body: start + issue + "bar.sync 0;" + refill + wait, threads: 128, want: protocol.Race},
+			known{name: name + " after a wait for the older group", body: start + issue + issue + "wgmma.wait_group.sync.aligned 1;" + refill + wait, threads: 128, want: protocol.Race},
+			known{name: name + " after the wait", body: start + issue + "bar.sync 0;" + wait + refill + issue + wait, threads: 128, want: protocol.OK, proves: true},
+		)
+	}
+	checkKnown(t, kernels)
+}
