@@ -82,13 +82,39 @@ func (m *machine) barrier(s *strand, in *lower.Instruction) {
 	case relays && !m.decideOnRelay(s, in, &a):
 	case !relays && m.votesApart(in):
 		if a.decision = votingApart; !m.skipsVote(s, in, in.Sources[2]) {
-			m.pause(s, request{kind: ops.BlockGather, second: m.numberOf(a)})
+			m.gather(s, a)
 		}
-	case relays || reduces(in) || m.kernel.code.NumbersBarriers:
-		m.pause(s, request{kind: ops.BlockGather, second: m.numberOf(a)})
+	case relays || reduces(in) || m.kernel.code.NumbersBarriers || m.alsoHasCount(a.venue):
+		m.gather(s, a)
 	default:
 		m.pause(s, request{kind: ops.BlockSync})
 	}
+}
+
+// alsoHasCount reports whether a barrier at which the whole block meets is at other times used by only some of it.
+func (m *machine) alsoHasCount(id int64) bool {
+	use := &m.facts.barriers[id]
+	return use.Varies || use.Count != 0 && use.Count != m.self.Threads
+}
+
+// gather has the cohort meet its block. A GPU has one barrier for each number, with or without a count. So if it has both uses,
+// the cohort first arrives at the named one with the whole block's count, and the engines see if the two can overlap (K5).
+func (m *machine) gather(s *strand, a arrival) {
+	meeting := request{kind: ops.BlockGather, second: m.numberOf(a)}
+	if !m.alsoHasCount(a.venue) {
+		m.pause(s, meeting)
+		return
+	}
+	cohorts := 0
+	for thread, class := range m.facts.class {
+		cohorts += int(truth(class == thread).bits)
+	}
+	// Counts that differ in threads must differ for the engines too.
+	if cohorts < m.self.Threads && (m.facts.barriers[a.venue].Varies || m.partition.counts[a.venue] == cohorts) {
+		m.revise(s, revision{Alone: everyThread()})
+		return
+	}
+	m.pause(s, request{kind: ops.NamedArrive, value: a.venue, second: int64(cohorts)}, meeting)
 }
 
 // namedBarrier counts cohorts in place of threads. That is the same if every passage has the same threads and they all
@@ -117,6 +143,9 @@ func (m *machine) leaveBarrier(s *strand, in *lower.Instruction, result protocol
 	switch {
 	case !sameVenue: // each waits for the others at a barrier of its own
 		m.hang(s)
+		return
+	case sum.threads > 0 && sum.threads < int64(m.self.Threads) && uint32(m.read(s, in.Sources[1]).at(0).bits) == 0 && m.alsoHasCount(sum.venue):
+		m.fail(s, protocol.Unknown, "barrier %d is used with a count and without one, which is not modelled once a thread has returned (X12)", sum.venue)
 		return
 	case m.relays(in) && (!sameDecision || sum.threads != int64(m.self.Threads)):
 		m.refuseRelay(s, in.Relays)

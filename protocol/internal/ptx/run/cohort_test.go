@@ -43,3 +43,17 @@ func TestAWgmmaReadsUntilItsWait(t *testing.T) {
 	}
 	checkKnown(t, kernels)
 }
+
+func TestABarrierIsOneWithOrWithoutACount(t *testing.T) {
+	t.Parallel()
+	const first = "setp.lt.u32 %p1, %t, 64; setp.lt.u32 %p2, %t, 32; setp.ge.u32 %p3, %t, 32; and.pred %p3, %p3, %p1;"
+	checkKnown(t, []known{
+		{name: "both at once", body: first + "@%p1 bar.sync 0, 64; bar.sync 0;", threads: 96, want: protocol.Misuse},
+		{name: "one only arrives", body: first + "@%p2 bar.arrive 0, 64; @%p3 bar.sync 0, 64; bar.sync 0;", threads: 96, want: protocol.Misuse},
+		{name: "a reduction", body: first + "@%p1 bar.sync 0, 64; bar.red.or.pred %p4, 0, %p1;", threads: 96, want: protocol.Misuse},
+		{name: "another number", body: first + "@%p1 bar.sync 1, 64; bar.sync 0;", threads: 96, want: protocol.OK, proves: true},
+		{name: "the whole block's count", body: "bar.sync 0; bar.sync 0, 96; bar.sync 0;", threads: 96, want: protocol.OK, proves: true},
+		{name: "one after the other", body: first + "bar.sync 0; @%p1 bar.sync 0, 64; bar.sync 1; bar.sync 0;", threads: 96, want: protocol.OK, proves: true},
+		{name: "after a return", body: first + "@!%p1 ret; bar.sync 0; bar.sync 0, 64;", threads: 96, want: protocol.Unknown, says: "barrier 0"},
+	})
+}

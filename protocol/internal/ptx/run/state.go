@@ -139,7 +139,7 @@ func (who *member) resume(key reader, requests []request, results []protocol.Res
 	case m.tiles.unread != "":
 		m.tiles.unread = "" // the instruction itself is yet to come
 	case in.Kind == lower.Barrier:
-		m.leaveBarrier(s, in, results[0])
+		m.leaveBarrier(s, in, results[len(results)-1])
 	case in.Kind == lower.Meet:
 		m.leaveMeeting(s, in, results[len(results)-1])
 	case in.Kind == lower.MMAWait:
