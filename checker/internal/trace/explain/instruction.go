@@ -139,6 +139,10 @@ func Message(run *minimize.Run) string {
 	}
 	node := run.Events[len(run.Events)-1].Node
 	name := node.Thread.Instruction().Name
+	// The model's counts are then of cohorts, and one of them is nowhere in the code.
+	if v := run.Violation; v.Rule == "K5" && v.Other >= 0 && (isUncounted(node) || isUncounted(run.Events[v.Other].Node)) {
+		return fmt.Sprintf("%s: barrier %d is in use with a count and without one at once", name, node.Op.Value)
+	}
 	if rest, found := strings.CutPrefix(message, node.Op.Kind.String()+" watches "); found && name != "" {
 		return name + " watches " + ownWords.Replace(rest)
 	}
@@ -146,4 +150,10 @@ func Message(run *minimize.Run) string {
 		return name + ": " + ownWords.Replace(rest)
 	}
 	return message
+}
+
+// isUncounted reports whether a step is at a compiled kernel's barrier that gives no count.
+func isUncounted(node *machine.Node) bool {
+	in := node.Thread.Instruction()
+	return in.Name != "" && in.Count == 0
 }

@@ -3,6 +3,7 @@ package run_test
 import (
 	"testing"
 
+	"github.com/fencepost/fencepost/checker"
 	"github.com/fencepost/fencepost/protocol"
 )
 
@@ -56,4 +57,14 @@ func TestABarrierIsOneWithOrWithoutACount(t *testing.T) {
 		{name: "one after the other", body: first + "bar.sync 0; @%p1 bar.sync 0, 64; bar.sync 1; bar.sync 0;", threads: 96, want: protocol.OK, proves: true},
 		{name: "after a return", body: first + "@!%p1 ret; bar.sync 0; bar.sync 0, 64;", threads: 96, want: protocol.Unknown, says: "barrier 0"},
 	})
+}
+
+func TestAClashOfBarriersIsToldWithoutCountsOfCohorts(t *testing.T) {
+	t.Parallel()
+	for _, partial := range []string{"lt.u32 %p1, %t, 64", "ge.u32 %p1, %t, 32"} { // either use may come first
+		got := subject{blocks: 1, threads: 96, body: "setp." + partial + "; @%p1 bar.sync 0, 64; bar.sync 0;"}.check(t, checker.Options{})
+		if got.Trace == nil || got.Trace.Message != "bar.sync: barrier 0 is in use with a count and without one at once" {
+			t.Errorf("with %s it is %s: %+v", partial, got.Verdict, got.Trace)
+		}
+	}
 }
