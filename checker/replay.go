@@ -3,6 +3,7 @@ package checker
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/fencepost/fencepost/checker/internal/prove/record"
 	"github.com/fencepost/fencepost/checker/internal/trace/replay"
@@ -24,6 +25,19 @@ func Replay(ctx context.Context, saved *counterexamples.Trace, p *protocol.Proto
 	if p.Drafter == nil {
 		return replay.Run(ctx, saved, p)
 	}
+	trace, err := replayDrafts(ctx, saved, p)
+	if _, differs := errors.AsType[*Difference](err); differs && saved.Compiled {
+		// Nothing in a trace says which of a wgmma's reads are steps of it.
+		migrated := *saved
+		migrated.Revisions = append(slices.Clip(saved.Revisions), protocol.WithFewerReads)
+		if trace, err := replayDrafts(ctx, &migrated, p); err == nil {
+			return trace, nil
+		}
+	}
+	return trace, err
+}
+
+func replayDrafts(ctx context.Context, saved *counterexamples.Trace, p *protocol.Protocol) (*counterexamples.Trace, error) {
 	for revisions := (record.Revisions{All: saved.Revisions}); ; {
 		draft, _ := record.Draft(ctx, p, revisions.All, record.Plan{})
 		trace, err := replay.Run(ctx, saved, draft)

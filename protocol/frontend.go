@@ -43,6 +43,10 @@ type Drafter interface {
 // engines see such threads only in lockstep. So a violation of that draft is real, but only a proof can show that there is none.
 const WithBundles = "bundles"
 
+// WithFewerReads is the revision that has a wgmma read its operands only at its issue and at its wait, as some saved traces
+// do. A violation of that draft is real, but it may miss one, so only a replay uses it.
+const WithFewerReads = "fewer reads"
+
 // Stripes is the bytes of a tensor from Start to End, of which each thread of a bundle has the next Size. The cells over
 // those of the first thread stand for them all.
 type Stripes struct {

@@ -1,6 +1,7 @@
 package run_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/fencepost/fencepost/checker"
@@ -19,30 +20,53 @@ func TestABlocksSharedMemoryHasOneAddressInTheLog(t *testing.T) {
 	})
 }
 
+// Pieces of a kernel in which one warpgroup multiplies a tile.
+const (
+	publishTile = "fence.proxy.async; bar.sync 0;"
+	fillTile    = "mad.wide.u32 %a1, %t, 16, %tile; st.v4.u32 [%a1], {1, 1, 1, 1};"
+	startTiles  = `mov.u32 %r1, tile; shr.u32 %r1, %r1, 4; cvt.u64.u32 %a2, %r1; or.b64 %a2, %a2, 0x1000080000;
+		setp.eq.u32 %p0, %t, 0; @%p0 mbarrier.init.shared.b64 [tile+8192], 1;` + fillTile + publishTile
+	issueMMA = `wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%r10, %r11, %r12, %r13}, %a2, %a2, 1, 1, 1, 0, 0;
+		wgmma.commit_group.sync.aligned;`
+	awaitMMA     = "wgmma.wait_group.sync.aligned 0;"
+	copyTile     = "mad.wide.u32 %a0, %t, 16, %data; mad.lo.u32 %r2, %r1, 16, 0; mad.lo.u32 %r2, %t, 16, %r2; cp.async.cg.shared.global [%r2], [%a0], 16; cp.async.wait_all;"
+	bulkCopyTile = `@%p0 mbarrier.arrive.expect_tx.shared.b64 _, [tile+8192], 16;
+		@%p0 cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [%data], 16, [tile+8192];
+		L: mbarrier.try_wait.parity.shared.b64 %p1, [tile+8192], 0; @!%p1 bra L;`
+)
+
 func TestAWgmmaReadsUntilItsWait(t *testing.T) {
 	t.Parallel()
-	const (
-		publish = "fence.proxy.async; bar.sync 0;"
-		fill    = "mad.wide.u32 %a1, %t, 16, %tile; st.v4.u32 [%a1], {1, 1, 1, 1};"
-		start   = `mov.u32 %r1, tile; shr.u32 %r1, %r1, 4; cvt.u64.u32 %a2, %r1; or.b64 %a2, %a2, 0x1000080000;
-			setp.eq.u32 %p0, %t, 0; @%p0 mbarrier.init.shared.b64 [tile+8192], 1;` + fill + publish
-		issue = `wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%r10, %r11, %r12, %r13}, %a2, %a2, 1, 1, 1, 0, 0;
-			wgmma.commit_group.sync.aligned;`
-		wait  = "wgmma.wait_group.sync.aligned 0;"
-		async = "mad.wide.u32 %a0, %t, 16, %data; mad.lo.u32 %r2, %r1, 16, 0; mad.lo.u32 %r2, %t, 16, %r2; cp.async.cg.shared.global [%r2], [%a0], 16; cp.async.wait_all;"
-		bulk  = `@%p0 mbarrier.arrive.expect_tx.shared.b64 _, [tile+8192], 16;
-			@%p0 cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [%data], 16, [tile+8192];
-			L: mbarrier.try_wait.parity.shared.b64 %p1, [tile+8192], 0; @!%p1 bra L;`
-	)
 	var kernels []known
-	for name, refill := range map[string]string{"stores": fill + publish, "cp.async": async + publish, "a bulk copy": bulk} {
+	for name, refill := range map[string]string{"stores": fillTile + publishTile, "cp.async": copyTile + publishTile, "a bulk copy": bulkCopyTile} {
 		kernels = append(kernels,
-			known{name: name + " before the wait", body: start + issue + "bar.sync 0;" + refill + wait, threads: 128, want: protocol.Race},
-			known{name: name + " after a wait for the older group", body: start + issue + issue + "wgmma.wait_group.sync.aligned 1;" + refill + wait, threads: 128, want: protocol.Race},
-			known{name: name + " after the wait", body: start + issue + "bar.sync 0;" + wait + refill + issue + wait, threads: 128, want: protocol.OK, proves: true},
+			known{name: name + " before the wait", body: startTiles + issueMMA + "bar.sync 0;" + refill + awaitMMA, threads: 128, want: protocol.Race},
+			known{name: name + " after a wait for the older group", body: startTiles + issueMMA + issueMMA + "wgmma.wait_group.sync.aligned 1;" + refill + awaitMMA, threads: 128, want: protocol.Race},
+			known{name: name + " after the wait", body: startTiles + issueMMA + "bar.sync 0;" + awaitMMA + refill + issueMMA + awaitMMA, threads: 128, want: protocol.OK, proves: true},
 		)
 	}
 	checkKnown(t, kernels)
+}
+
+// withFewerReads drafts as the releases did that had no reads between a wgmma's issue and its wait.
+type withFewerReads struct{ protocol.Drafter }
+
+func (d withFewerReads) Draft(p *protocol.Protocol, revisions []string, rehearse func(*protocol.Protocol) bool) (*protocol.Protocol, string) {
+	return d.Drafter.Draft(p, append(slices.Clip(revisions), protocol.WithFewerReads), rehearse)
+}
+
+func TestATraceWithoutTheReadsInBetweenReplays(t *testing.T) {
+	t.Parallel()
+	kernel := subject{blocks: 1, threads: 128, body: startTiles + issueMMA + "bar.sync 0; bar.sync 0;" + awaitMMA + "trap;"}
+	p := kernel.protocol(t)
+	p.Drafter = withFewerReads{p.Drafter}
+	saved, err := checker.Check(t.Context(), p, checker.Options{})
+	if err != nil || saved.Verdict != protocol.Assertion {
+		t.Fatalf("it is %s: %v", saved.Verdict, err)
+	}
+	if again, err := checker.Replay(t.Context(), saved.Trace, kernel.protocol(t)); err != nil || !slices.Contains(again.Revisions, protocol.WithFewerReads) {
+		t.Errorf("the replay gives %v, %+v", err, again)
+	}
 }
 
 func TestABarrierIsOneWithOrWithoutACount(t *testing.T) {

@@ -33,6 +33,8 @@ type drafting struct {
 	known    map[shape]*facts
 	// bundling lets cohorts become bundles.
 	bundling bool
+	// fewerReads is as protocol.WithFewerReads says.
+	fewerReads bool
 }
 
 // Draft implements protocol.Drafter. A draft that is left with no bundle is the same as one that was allowed none.
@@ -51,7 +53,7 @@ func (d *Device) Draft(p *protocol.Protocol, revisions []string, rehearse func(*
 func (d *Device) startDrafting(p *protocol.Protocol, revisions []string, bundling bool) *drafting {
 	work := &drafting{
 		device: d, given: p, layout: d.Heap.NewLayout(p.World.Memory), known: map[shape]*facts{}, bundling: bundling,
-		memory: p.World.Memory, nodeSize: max(cmp.Or(p.World.NodeSize, p.World.PEs), 1),
+		memory: p.World.Memory, nodeSize: max(cmp.Or(p.World.NodeSize, p.World.PEs), 1), fewerReads: slices.Contains(revisions, protocol.WithFewerReads),
 	}
 	if bundling {
 		work.layout.AllowBundles(max(p.World.PEs, 1))

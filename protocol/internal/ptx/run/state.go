@@ -163,7 +163,7 @@ func (who *member) resume(key reader, requests []request, results []protocol.Res
 		m.goOn(s)
 	}
 	if told {
-		m.tiles.readAgain()
+		m.readAgain()
 	}
 	return m.finish()
 }
@@ -266,7 +266,7 @@ func (c calling) goOn(inner protocol.State) protocol.State {
 	m := c.who.machine()
 	s := m.restore(c.key)
 	m.returnFromExternal(s, s.top().instruction(), &op)
-	m.tiles.readAgain()
+	m.readAgain()
 	return m.finish()
 }
 

@@ -38,7 +38,11 @@ func (t *tileReads) read(key *reader) {
 
 // readAgain is for a cohort that has passed on its view. Another thread could then order a write after the reads so far, and
 // before the wait, though the tensor core may be reading all the while.
-func (t *tileReads) readAgain() { t.unread = strings.Join(t.groups, "") + t.uncommitted }
+func (m *machine) readAgain() {
+	if !m.fewerReads {
+		m.tiles.unread = strings.Join(m.tiles.groups, "") + m.tiles.uncommitted
+	}
+}
 
 // tellsOthers reports whether an instruction that has made a request may have passed on the cohort's view. A copy does not
 // count: it follows only the reads of its own thread, so it races with those of the rest of the warpgroup.
