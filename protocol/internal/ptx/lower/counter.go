@@ -61,6 +61,7 @@ func (a *analysis) findCounters(loop *Loop) {
 	}
 	loop.findInputs(others)
 	loop.findOnward()
+	loop.findOrigins()
 	for range 2 * len(loop.Counters) {
 		loop.Saved = append(loop.Saved, Register(a.f.Registers))
 		a.f.Registers++

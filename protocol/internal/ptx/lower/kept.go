@@ -4,13 +4,12 @@ import "github.com/fencepost/fencepost/internal/ops"
 
 // A compiler that cannot rule out aliasing loads a wait's pointer again in every lap. If the thread tells nobody anything
 // in the loop, a write to that pointer either races with the first load too, or is ordered with them all. So the runner
-// keeps the first value, and each lap is only its poll.
+// keeps the first value, and each lap is only its poll. Threads that meet at a vote do tell each other something, so in a
+// loop that votes, only a lap that has left the vote out hands its values on.
 
 // Kept says where a plain load in a wait keeps its result: in the registers after Address, which has the address.
 type Kept struct {
 	Address Register
-	// Vote is the loop's, if it has one. The threads that meet there tell each other something unless they vote apart.
-	Vote *Instruction
 }
 
 func (a *analysis) keepLoads(loop *Loop) {
@@ -29,11 +28,19 @@ func (a *analysis) keepLoads(loop *Loop) {
 			return
 		}
 	}
+	if !waits || loads == nil || vote != nil && a.hasLoopWithin(loop) {
+		return
+	}
+	if vote != nil {
+		loop.Apart = Register(a.f.Registers)
+		loop.Kept, a.f.Code[loop.Head].Heads = append(loop.Kept, loop.Apart), loop
+		a.f.Registers++
+	}
 	for _, in := range loads {
-		if !waits || in.Kept != nil {
+		if in.Kept != nil {
 			continue
 		}
-		in.Kept, a.f.Code[loop.Head].Heads = &Kept{Register(a.f.Registers), vote}, loop
+		in.Kept, a.f.Code[loop.Head].Heads = &Kept{Register(a.f.Registers)}, loop
 		for range 1 + len(in.Dests) {
 			loop.Kept = append(loop.Kept, Register(a.f.Registers))
 			a.f.Registers++

@@ -23,6 +23,8 @@ type Loop struct {
 
 	// Kept has the registers in which its plain loads keep their addresses and results.
 	Kept []Register
+	// Apart is one of those if the loop has a vote, or else None. It is true once the lap has left the vote out.
+	Apart Register
 
 	// ReadsLaunch is true if it reads a special register other than the clock, and ReadsThread if the Watchers can depend on
 	// one that differs between the threads of a block.
@@ -32,6 +34,7 @@ type Loop struct {
 	inside, doomed []bool // by block
 	code           []int32
 	onward         map[int32]onward
+	origins        map[int32][]Operand
 	traps, events  bool
 }
 
@@ -129,7 +132,7 @@ func (a *analysis) loopAt(head int32) *Loop {
 	if open == nil {
 		return nil
 	}
-	loop := &Loop{Index: -1, Head: f.blocks[head].start, f: f, doomed: a.doomed, inside: make([]bool, len(f.blocks))}
+	loop := &Loop{Index: -1, Apart: None, Head: f.blocks[head].start, f: f, doomed: a.doomed, inside: make([]bool, len(f.blocks))}
 	for loop.inside[head] = true; len(open) > 0; {
 		b := open[len(open)-1]
 		if open = open[:len(open)-1]; !loop.inside[b] && a.parent[b] >= 0 {

@@ -12,7 +12,7 @@ import (
 //
 //   - If they lead to nothing, or only to a trap after a million tries, they keep their first values.
 //   - If they lead to something after many laps that could as well be left out, they go to and fro between their first
-//     values and those of that lap.
+//     values and those of that lap. Both kinds of lap have to keep coming. If only the second does, they stay at its values.
 //   - Otherwise they count.
 //
 // A counter's two Saved registers have its values for the next two laps, or are opaque if it counts.
@@ -28,8 +28,11 @@ const (
 // passHead is called when a strand comes to the head of a loop with counters, or with loads that it keeps.
 func (m *machine) passHead(s *strand, loop *lower.Loop, fromInside bool) {
 	registers := s.top().registers
-	for i := 0; i < len(loop.Kept) && !fromInside; i++ {
-		registers[loop.Kept[i]] = uniform(unknown)
+	keeps := fromInside && (loop.Apart == lower.None || registers[loop.Apart] == uniform(known(1)))
+	for _, r := range loop.Kept {
+		if !keeps || r == loop.Apart {
+			registers[r] = uniform(unknown)
+		}
 	}
 	switch {
 	case loop.Counters == nil:
@@ -67,15 +70,16 @@ func (m *machine) planCounters(s *strand, loop *lower.Loop) {
 		inputs = fmt.Append(inputs, m.Grid, m.Block, m.Cluster)
 	}
 	next := remembered(&m.kernel.schedules, scheduleKey{loop, string(inputs)}, func() []scalar { return m.runAhead(s, loop) })
-	for i, counter := range loop.Counters {
+	count := len(loop.Counters)
+	for i := range count {
 		registers[loop.Saved[2*i]], registers[loop.Saved[2*i+1]] = uniform(unknown), uniform(unknown)
-		if next != nil && !slices.ContainsFunc(next, func(v scalar) bool { return v.opaque != 0 }) {
-			registers[loop.Saved[2*i]], registers[loop.Saved[2*i+1]] = uniform(next[i]), registers[counter]
+		if next != nil && !slices.ContainsFunc(next[:count], func(v scalar) bool { return v.opaque != 0 }) {
+			registers[loop.Saved[2*i]], registers[loop.Saved[2*i+1]] = uniform(next[i]), uniform(next[count+i])
 		}
 	}
 }
 
-// runAhead returns the counters' values for the second lap, or nil if they have to count.
+// runAhead returns the counters' values for the second lap and then those for the third, or nil if they have to count.
 func (m *machine) runAhead(from *strand, loop *lower.Loop) []scalar {
 	f := *from.top()
 	f.registers = slices.Repeat([]value{uniform(unknown)}, f.Registers)
@@ -91,44 +95,94 @@ func (m *machine) runAhead(from *strand, loop *lower.Loop) []scalar {
 	}
 	first := counters(nil)
 	if len(loop.Watchers) == 0 {
-		return first
+		return slices.Concat(first, first)
 	}
 	laps := m.laps
 	defer func() { m.laps = laps }()
 
 	ahead := lookahead{loop: loop, answers: map[int32]scalar{}}
-	var event, current []scalar
+	var current []scalar
+	var seen events
 	for lap := 0; lap < mostLaps; lap++ {
 		current = counters(current[:0])
-		switch end := m.runLap(s, &ahead); {
+		end := m.runLap(s, &ahead)
+		switch {
+		case end == lost && seen.origins == nil && seen.lastOther > seen.first && slices.Equal(current, seen.values):
+			// What the first such lap loaded may call this one off. No other lap changes that, so it calls them all off.
+			return slices.Concat(current, first)
 		case end == lost, end != wentRound && lap < fewLaps:
 			return nil
 		case (end == trapped || end == mayTrap) && max(lap, ahead.tries) >= patientTries:
-			return firstOf(event, first)
+			return seen.schedule(first, lap)
 		case end == mayTrap:
 			return nil
-		case end != wentRound && (!loop.Repeatable || event != nil && end != changed):
+		case end != wentRound && (!loop.Repeatable || seen.values != nil && end != changed):
 			return nil
 		case (end == left || end == trapped) && !loop.Forgetful:
 			return nil
 		case end == left || end == trapped:
-			return current
-		case end == changed && event == nil:
-			event = slices.Clone(current)
+			return slices.Concat(current, first)
 		}
+		if end != changed || seen.values != nil && seen.last == lap-1 { // such a lap may be left out
+			seen.noteOrigins(ahead.origins)
+		}
+		seen.note(lap, current, end == changed)
+		patient := max(lap, ahead.tries) >= patientTries
+		settled := !loop.HasEvents() || seen.cycles || seen.values != nil && patient && lap >= 3*seen.first
 		// What is left to find is a trap that comes too soon.
-		if (event != nil || !loop.HasEvents()) && (max(lap, ahead.tries) >= patientTries || !loop.HasTraps()) {
-			return firstOf(event, first)
+		if settled && (patient || !loop.HasTraps()) {
+			return seen.schedule(first, lap)
 		}
 	}
 	return nil
 }
 
-func firstOf(event, first []scalar) []scalar {
-	if event != nil {
-		return event
+// events sums up the laps in which a watcher that matters has had another result than at first.
+type events struct {
+	// values has the counters in the first of them, and cycles is true once those have come again.
+	values []scalar
+	cycles bool
+	// first and last are the numbers of such laps, and lastOther is that of the last lap of the other kind.
+	first, last, lastOther int
+	// returns is true if one has come after a pause.
+	returns bool
+	// origins has those of the laps that may be left out.
+	origins []lower.Operand
+}
+
+func (e *events) noteOrigins(origins []lower.Operand) {
+	for _, origin := range origins {
+		if !slices.Contains(e.origins, origin) {
+			e.origins = append(e.origins, origin)
+		}
 	}
-	return first
+}
+
+func (e *events) note(lap int, counters []scalar, isEvent bool) {
+	switch {
+	case !isEvent:
+		e.lastOther = lap
+	case e.values == nil:
+		e.values, e.first, e.last = slices.Clone(counters), lap, lap
+	default:
+		e.last, e.returns, e.cycles = lap, e.returns || e.lastOther > e.first, e.cycles || slices.Equal(counters, e.values)
+	}
+}
+
+// schedule returns what runAhead does, after some laps. A kind of lap that stops coming must not be repeated, since the wait
+// may hang without it.
+func (e *events) schedule(first []scalar, laps int) []scalar {
+	switch {
+	case e.values == nil:
+		return slices.Concat(first, first)
+	case len(e.origins) > 1:
+		return nil
+	case e.lastOther < e.first:
+		return slices.Concat(e.values, e.values)
+	case e.returns && (e.cycles || min(e.last, e.lastOther) >= laps/2):
+		return slices.Concat(e.values, first)
+	}
+	return nil
 }
 
 type lookahead struct {
@@ -140,6 +194,8 @@ type lookahead struct {
 	poll  *lower.Instruction
 	// alarmed is true once a watcher that can only lead to a trap has had a new result.
 	alarmed bool
+	// origins has those of the latest lap.
+	origins []lower.Operand
 }
 
 // lapEnd is how a lap has gone. changed is for one that goes round, in which a watcher that matters has a new result.
@@ -156,9 +212,13 @@ const (
 
 func (m *machine) runLap(s *strand, ahead *lookahead) (end lapEnd) {
 	f, loop := s.top(), ahead.loop
+	ahead.origins = ahead.origins[:0]
 	for range loop.Length() {
 		in, next := f.instruction(), f.pc+1
 		guard := m.read(s, in.Guard)
+		if guard != (value{}) {
+			ahead.origins = append(ahead.origins, loop.Origins(f.pc, in.Kind == lower.Branch && guard.opaque != 0)...)
+		}
 		switch {
 		case guard == value{}:
 		case in.Pure():

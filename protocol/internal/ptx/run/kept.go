@@ -7,7 +7,7 @@ import "github.com/fencepost/fencepost/protocol/internal/ptx/lower"
 // reusesLoad finishes a load with what it gave in an earlier lap, if it can.
 func (m *machine) reusesLoad(s *strand, in *lower.Instruction) bool {
 	registers, base := s.top().registers, m.read(s, in.Sources[0])
-	if m.device.literal || in.Kept.Vote != nil && !m.votesApart(in.Kept.Vote) || base.column != nil || base.opaque != 0 || registers[in.Kept.Address] != base {
+	if m.device.literal || base.column != nil || base.opaque != 0 || registers[in.Kept.Address] != base {
 		return false
 	}
 	for i, dest := range in.Dests {

@@ -293,3 +293,96 @@ func TestTheRelayedWordIsTheSameInEveryLap(t *testing.T) {
 		{name: "each loads by its own value", blocks: 2, threads: 2, body: relaying("%a1"), want: protocol.Race},
 	})
 }
+
+func TestALapThatComesOnceIsNotRepeated(t *testing.T) {
+	t.Parallel()
+	// Block 0 sets only the second word. Block 1 waits for the first, and in some laps for the second too.
+	looking := func(when string) string {
+		return `setp.eq.u32 %p0, %b, 0; @%p0 st.relaxed.gpu.u32 [%flag+4], 1; @%p0 ret; mov.u32 %r0, 0;
+		L: ld.relaxed.gpu.u32 %r1, [%flag]; setp.ne.u32 %p1, %r1, 0; @%p1 ret; add.u32 %r0, %r0, 1;` + when + `@!%p2 bra L;
+		ld.relaxed.gpu.u32 %r2, [%flag+4]; setp.eq.u32 %p3, %r2, 0; @%p3 bra L;`
+	}
+	const bounded = "min.u32 %r0, %r0, 60;"
+	checkKnown(t, []known{
+		{name: "once", blocks: 2, body: looking(bounded + "setp.eq.u32 %p2, %r0, 30;"), want: protocol.Hang},
+		{name: "only at first", blocks: 2, body: looking(bounded + "setp.lt.u32 %p2, %r0, 30;"), want: protocol.Hang},
+		{name: "from then on", blocks: 2, body: looking("setp.gt.u32 %p2, %r0, 30;"), want: protocol.OK},
+		{name: "at each multiple", blocks: 2, body: looking("and.b32 %r3, %r0, 1023; setp.eq.u32 %p2, %r3, 0;"), want: protocol.OK},
+		{name: "and starts again", blocks: 2, body: looking("setp.eq.u32 %p2, %r0, 10000; @%p2 mov.u32 %r0, 0;"), want: protocol.OK},
+	})
+}
+
+func TestLapsThatAreCutShortStillCount(t *testing.T) {
+	t.Parallel()
+	// The first word goes from 0 to 1 and the second follows it. A lap that finds 0 goes straight round.
+	cut := func(before, short, after string) string {
+		return `setp.eq.u32 %p0, %b, 0; @%p0 st.relaxed.gpu.u32 [%flag], 1; @%p0 st.relaxed.gpu.u32 [%flag+4], 1; @%p0 ret;
+		mov.u32 %r0, 0; mov.u32 %r3, 0; setp.ne.u32 %p5, %t, 0;
+		L:` + before + `ld.relaxed.gpu.u32 %r1, [%flag]; setp.ne.u32 %p1, %r1, 0; @%p1 bra FULL;` + short + `bra L;
+		FULL:` + after + "ld.relaxed.gpu.u32 %r2, [%flag+4]; setp.eq.u32 %p3, %r2, 0; @%p3 bra L;"
+	}
+	checkKnown(t, []known{
+		{name: "two counters drift apart", blocks: 2, want: protocol.Assertion,
+			body: cut("add.u32 %r0, %r0, 1;", "", "add.u32 %r3, %r3, 1; sub.u32 %r4, %r0, %r3; setp.gt.u32 %p2, %r4, 2; @%p2 trap;")},
+		{name: "a short lap arms a timeout", blocks: 2, want: protocol.Assertion,
+			body: cut("", "setp.eq.u32 %p5, %t, 0;", "add.u32 %r0, %r0, 1; setp.gt.u32 %p2, %r0, 2; and.pred %p4, %p2, %p5; @%p4 trap;")},
+		{name: "the last lap is missed", blocks: 2, want: protocol.Hang, body: `setp.eq.u32 %p0, %b, 0; @%p0 st.relaxed.gpu.u32 [%flag], 1; @%p0 ret;
+			mov.u32 %r0, 0; L: add.u32 %r0, %r0, 1; min.u32 %r0, %r0, 30; ld.relaxed.gpu.u32 %r1, [%flag]; setp.eq.u32 %p1, %r1, 0; @%p1 bra L;
+			ld.relaxed.gpu.u32 %r1, [%flag+4]; setp.ne.u32 %p1, %r1, 0; @%p1 ret; setp.ne.u32 %p2, %r0, 20; @%p2 bra L;`},
+	})
+}
+
+func TestAStateThatEachLapChangesShowsTheirNumber(t *testing.T) {
+	t.Parallel()
+	// The state goes to and fro, and is looked at in every 21st lap.
+	toggling := func(change string) string {
+		return `mov.u32 %r0, 0; mov.u32 %r2, 0; L: ld.volatile.u32 %r1, [%flag]; setp.eq.u32 %p1, %r2, %r1;` + change + `
+		add.u32 %r0, %r0, 1; setp.ne.u32 %p2, %r0, 21; @%p2 bra L; mov.u32 %r0, 0; ld.volatile.u32 %r3, [%flag+4]; setp.ne.u32 %p3, %r2, %r3; @%p3 trap;
+		setp.ne.u32 %p4, %r3, 0; @%p4 bra L;`
+	}
+	checkKnown(t, []known{
+		{name: "by a select", body: toggling("selp.u32 %r2, 1, 0, %p1;"), want: protocol.Assertion},
+		{name: "by a branch", body: toggling("mov.u32 %r2, 0; @!%p1 bra ON; mov.u32 %r2, 1; ON:"), want: protocol.Assertion},
+	})
+}
+
+func TestVotesThatAreMoreThanWaits(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		body string
+		want protocol.Verdict
+	}{
+		// One lane may see the abort flag and leave, while the other is at the vote.
+		"a lane leaves before the vote": {want: protocol.Hang, body: `setp.eq.u32 %p0, %b, 0; @%p0 st.relaxed.gpu.u32 [%flag+8], 1; @%p0 ret; mad.wide.u32 %a0, %t, 4, %flag;
+			L: ld.relaxed.gpu.u32 %r1, [%flag+8]; setp.ne.u32 %p1, %r1, 0; @%p1 bra DONE;
+			ld.relaxed.gpu.u32 %r0, [%a0]; setp.eq.u32 %p2, %r0, 0; vote.sync.any.pred %p3, %p2, 3; @%p3 bra L; DONE: bar.sync 0;`},
+		// The vote passes. Thread 0 leaves and writes the word that thread 1 loads again.
+		"a thread goes round after it": {want: protocol.Race, body: `setp.eq.u32 %p0, %b, 0; @%p0 ret; setp.eq.u32 %p1, %t, 0;
+			L: ld.u32 %r1, [%data]; setp.ne.u32 %p2, %r1, 0; bar.red.or.pred %p3, 0, %p2; @%p3 bra L; @%p1 bra WRITE;
+			ld.relaxed.gpu.u32 %r0, [%flag]; setp.eq.u32 %p4, %r0, 0; @%p4 bra L; ret; WRITE: st.u32 [%data], 0; st.relaxed.gpu.u32 [%flag], 1;`},
+	} {
+		kernel := subject{blocks: 2, threads: 2, body: c.body}
+		for _, kernel.literal = range []bool{true, false} {
+			if got := kernel.check(t, checker.Options{}); got.Verdict != c.want {
+				t.Errorf("%s, taken literally: %t. It is %s %s, and should be %s", name, kernel.literal, got.Verdict, got.Reason, c.want)
+			}
+		}
+	}
+}
+
+// These are NCCL's checkAbort, which keeps what it has seen of the abort flag.
+func TestAWaitMayRememberItsAbortFlag(t *testing.T) {
+	t.Parallel()
+	waiting := func(look string) string {
+		return `setp.eq.u32 %p0, %b, 0; @%p0 st.release.gpu.u32 [%flag], 1; @%p0 ret; mov.u32 %r0, 0; ld.u32 %r2, [%data];
+		L: ld.acquire.gpu.u32 %r1, [%flag];` + look + `
+		ON: setp.eq.u32 %p1, %r1, 0; setp.eq.u32 %p4, %r2, 0; and.pred %p5, %p1, %p4; @%p5 bra L; st.u32 [%data], %r2;`
+	}
+	const look = "ld.volatile.u32 %r2, [%flag+4]; mov.u32 %r0, 0;"
+	checkKnown(t, []known{
+		{name: "in one condition", blocks: 2, want: protocol.OK,
+			body: waiting("add.u32 %r0, %r0, 1; setp.ne.u32 %p2, %r0, 1000000; setp.ne.u32 %p3, %r2, 0; or.pred %p6, %p2, %p3; @%p6 bra ON;" + look)},
+		{name: "before it counts", blocks: 2, want: protocol.OK,
+			body: waiting("setp.ne.u32 %p3, %r2, 0; @%p3 bra ON; add.u32 %r0, %r0, 1; setp.lt.u32 %p2, %r0, 1000000; @%p2 bra ON;" + look)},
+	})
+}

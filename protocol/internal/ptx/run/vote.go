@@ -42,6 +42,7 @@ func (m *machine) skipsVote(s *strand, in *lower.Instruction, predicate lower.Op
 		return true
 	}
 	if decides {
+		s.write(lower.Dest{Register: in.Retries.Apart, Bits: 1}, uniform(known(1)))
 		s.write(in.Dests[0], uniform(failing))
 		m.goOn(s)
 	}
@@ -54,7 +55,7 @@ func (m *machine) comesRound(from *strand, vote *lower.Instruction, result scala
 	defer m.discard(s)
 	f := s.top()
 	for i := 0; i < len(loop.Saved); i += 2 {
-		if next := f.registers[loop.Saved[i]]; next.opaque != 0 || next != f.registers[loop.Saved[i+1]] {
+		if next := f.registers[loop.Saved[i]]; loop.HasEvents() || next.opaque != 0 || next != f.registers[loop.Saved[i+1]] {
 			return false
 		}
 	}
