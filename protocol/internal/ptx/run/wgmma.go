@@ -47,15 +47,17 @@ func (m *machine) readAgain() {
 // tellsOthers reports whether an instruction that has made a request may have passed on the cohort's view. A copy does not
 // count: it follows only the reads of its own thread, so it races with those of the rest of the warpgroup.
 func (m *machine) tellsOthers(in *lower.Instruction, r *request) bool {
-	switch {
-	case in.Kind == lower.Meet:
+	switch in.Kind {
+	case lower.Meet:
 		return m.passesViews(in)
-	case in.Kind == lower.Mbarrier:
+	case lower.Mbarrier:
 		return in.Op != ops.MbarrierTest
-	case in.Kind == lower.Store:
+	case lower.Store:
 		return r.kind != ops.Write
+	case lower.Barrier, lower.Atomic, lower.MMAWait:
+		return true
 	}
-	return in.Kind == lower.Barrier || in.Kind == lower.Atomic || in.Kind == lower.MMAWait || r.kind == ops.ClusterArrive
+	return r.kind == ops.ClusterArrive
 }
 
 func (m *machine) multiply(s *strand, in *lower.Instruction) {
