@@ -29,6 +29,12 @@ const shortRun = 1 << 13
 
 func (h *hunter) done() bool { return h.findings.Settled() || h.ctx.Err() != nil }
 
+// recordAgain makes another run under the same approach, steered as a plan says.
+func (h *hunter) recordAgain(plan record.Plan) *record.Run {
+	plan.Exact, plan.Steady, plan.Choices, plan.Workers = h.run.Exact, h.run.Steady, h.run.Choices, h.workers
+	return record.Record(h.ctx, h.run.Program, plan)
+}
+
 // exploit tries the run as it is, then runs that each put off one of the gap's suspects.
 func (h *hunter) exploit(g *gap) {
 	if h.idle {
@@ -39,7 +45,7 @@ func (h *hunter) exploit(g *gap) {
 	// A block may wait for one of its own rank that comes before it, or for its twin on a neighbour.
 	for _, backwards := range []func(int32) bool{func(int32) bool { return true }, func(pe int32) bool { return pe%2 == 1 }} {
 		if g.crowded && !h.done() {
-			h.try(record.Record(h.ctx, h.run.Program, record.Plan{Backwards: backwards, Exact: h.run.Exact, Steady: h.run.Steady, Choices: h.run.Choices, Workers: h.workers}), nil)
+			h.try(h.recordAgain(record.Plan{Backwards: backwards}), nil)
 		}
 	}
 	var pair []record.Landmark
@@ -50,9 +56,9 @@ func (h *hunter) exploit(g *gap) {
 		if h.done() || time == 0 {
 			return
 		}
-		steered := record.Record(h.ctx, h.run.Program, record.Plan{
+		steered := h.recordAgain(record.Plan{
 			MaxEvents: 2*int64(h.run.Events.Last()) + shortRun,
-			Hold:      new(h.run.Landmark(time)), HoldLoads: time == g.time, Until: pair, Exact: h.run.Exact, Steady: h.run.Steady, Choices: h.run.Choices, Workers: h.workers,
+			Hold:      new(h.run.Landmark(time)), HoldLoads: time == g.time, Until: pair,
 		})
 		h.try(steered, steered.Reached)
 	}
@@ -61,7 +67,10 @@ func (h *hunter) exploit(g *gap) {
 // trySuspect is a record.Plan's Suspect. It leaves a long schedule until the proof has failed, since the model is slow.
 func (h *hunter) trySuspect(run *record.Run, c record.Conflict) (settled bool) {
 	const longest = 1 << 15
-	if schedule := run.Schedule(c.Earlier, c.Later); !h.idle && len(schedule) <= longest {
+	if h.idle {
+		return false
+	}
+	if schedule := run.Schedule(c.Earlier, c.Later); len(schedule) <= longest {
 		h.run = run
 		h.follow(schedule, false)
 	}
@@ -75,10 +84,7 @@ func (h *hunter) seekHang() {
 		return
 	}
 	h.gauge.Begin(engine.Hunting, 0)
-	ahead := record.Record(h.ctx, h.run.Program, record.Plan{
-		MaxEvents: 2*int64(h.run.Events.Last()) + shortRun,
-		Leader:    protocol.Optional{Set: true}, Exact: h.run.Exact, Steady: h.run.Steady, Choices: h.run.Choices, Workers: h.workers,
-	})
+	ahead := h.recordAgain(record.Plan{MaxEvents: 2*int64(h.run.Events.Last()) + shortRun, Leader: protocol.Optional{Set: true}})
 	if ahead.Stuck {
 		h.try(ahead, nil)
 	}

@@ -53,6 +53,5 @@ func (r *Run) LastWrites(op *machine.Op) (result protocol.Result, writes []Confl
 			writes = append(writes, Conflict{Earlier: g.write, Sent: g.sent, Stored: r.Events.At(g.write).Stores(), OrderOnly: of.Array.Silent})
 		}
 	})
-	result, _ = r.ending.readSteadily(op)
-	return result, writes, true
+	return op.ResultOf(r.ending.appendContents(nil, op.Read)), writes, true
 }

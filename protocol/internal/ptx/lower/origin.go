@@ -16,9 +16,8 @@ func (l *Loop) Origins(at int32, onward bool) []Operand {
 
 func (l *Loop) findOrigins() {
 	carried := l.carriedData()
-	state := l.setOf(slices.DeleteFunc(slices.Clone(carried), func(r Register) bool {
-		return !l.chosenBy(l.spread(l.setOf(carried...), carriesValue)).has(r)
-	})...)
+	chosen := l.chosenBy(l.spread(l.setOf(carried...), carriesValue))
+	state := l.setOf(slices.DeleteFunc(slices.Clone(carried), func(r Register) bool { return !chosen.has(r) })...)
 	for _, r := range state.list() { // its first value may decide whether a watcher is heeded
 		if l.events && !slices.Contains(l.Inputs, r) {
 			l.Inputs = append(l.Inputs, r)
